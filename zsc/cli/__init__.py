@@ -1,0 +1,25 @@
+"""The `zsc` command. Commands import what they need when called, so that help is instant."""
+
+import sys
+
+import typer
+
+from zsc.cli import analyze, sweep, zero
+from zsc.errors import ZscError
+
+app = typer.Typer(
+    help="Fast, many-seed experiments on number sense in neural networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in (sweep, analyze, zero):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    """Run the command line; a problem the user can fix is one line and exit status 1."""
+    try:
+        app(prog_name="zsc")
+    except (ZscError, OSError) as error:
+        sys.exit(f"error: {error}")

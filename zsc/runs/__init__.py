@@ -1,0 +1,1 @@
+"""Run folders, and the sweeps and studies that fill them."""

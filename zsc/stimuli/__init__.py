@@ -1,0 +1,1 @@
+"""Letter scenes, gaze, log-polar glimpses and dot displays."""
