@@ -1,0 +1,135 @@
+"""Is number coded on a linear or a logarithmic axis, and do curves widen with count?"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from zsc.analysis.anova import ALPHA
+from zsc.analysis.gaussians import Gaussians, fit_gaussians, unit_range
+from zsc.analysis.tuning import Tuning, population_curves, signed_rank
+from zsc.errors import ZscError
+
+SCALES = ("linear", "log")
+PARAMETERS = 3  # of a Gaussian: amplitude, centre and width
+
+
+class Correlation(NamedTuple):
+    r: float
+    p: float
+    n: int
+
+
+class ScaleComparison(NamedTuple):
+    """Gaussians on n against Gaussians on log n. See `compare_scales`."""
+
+    code: str
+    r2_linear: float  # means over units
+    r2_log: float
+    p_units: float  # two-sided Wilcoxon test of the units' r²
+    f: float  # population curves: residual squares on n over those on log n
+    freedom: int  # of each of those two sums
+    p_population: float  # two-sided
+
+
+def number_axis(values: ArrayLike, scale: str, counts: np.ndarray) -> np.ndarray:
+    """`values` on a scale: n, or log2(n), which is log2(n + 1) where zero is among `counts`."""
+    numbers = np.asarray(values, float)
+    return numbers if scale == "linear" else np.log2(numbers + (counts.min() == 0))
+
+
+def fit_scales(counts: np.ndarray, curves: np.ndarray) -> dict[str, Gaussians]:
+    """Gaussians on each scale for curves [curve, count], which are fitted as they come."""
+    if len(counts) <= PARAMETERS:
+        raise ZscError(f"Gaussian fits need four counts or more; there are {len(counts)}")
+    return {scale: fit_gaussians(number_axis(counts, scale, counts), curves) for scale in SCALES}
+
+
+def unit_fits(tuning: Tuning) -> pd.DataFrame:
+    """A row a unit: fits to its curve, scaled to 0–1, on each scale.
+
+    For `linear` and `log`: the Gaussian's `r2_…`, `centre_…` and `width_…` (σ), in that axis's
+    units, and a straight line's `line_r2_…`.
+    """
+    curves = unit_range(tuning.curves)
+    table = pd.DataFrame({"unit": tuning.units, "preferred": tuning.preferred})
+    for scale, fit in fit_scales(tuning.counts, curves).items():
+        table[f"r2_{scale}"] = fit.r2
+        table[f"centre_{scale}"] = fit.centre[:, 0]
+        table[f"width_{scale}"] = fit.width
+        axis = stats.zscore(number_axis(tuning.counts, scale, tuning.counts))
+        variance = np.where(curves.any(axis=1), curves.var(axis=1), np.nan)
+        table[f"line_r2_{scale}"] = (curves @ axis / len(axis)) ** 2 / variance
+    return table
+
+
+def population_fits(tuning: Tuning) -> pd.DataFrame:
+    """A row a preferred count and scale: the Gaussian through that group's mean curve."""
+    curves = population_curves(tuning).pivot(index="preferred", columns="count", values="scaled")
+    fits = fit_scales(tuning.counts, curves.to_numpy(float).reshape(-1, len(tuning.counts)))
+    tables = [
+        pd.DataFrame(
+            {"preferred": curves.index, "scale": scale, **fit._asdict(), "centre": fit.centre[:, 0]}
+        )
+        for scale, fit in fits.items()
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def compare_scales(tuning: Tuning, alpha: float = ALPHA) -> ScaleComparison:
+    """Both papers' comparisons of n with log n, and a verdict that guards against their traps.
+
+    Either scale leaves counts − 3 degrees of freedom a population curve, and neither model
+    nests the other, so their F is a plain ratio of residuals.
+
+    One scale or the other always fits better, even for noise or for ramps that have no peak. So
+    `code` is "none" unless the (held-out) curves are highest where they were predicted to be;
+    "monotonic" unless units that prefer an inner count fall off on both sides; and only then
+    "log", "linear" or "undecided", from those peaked units' fits.
+    """
+    fits = unit_fits(tuning)
+    advantage = (fits.r2_log - fits.r2_linear).to_numpy()
+    errors = population_fits(tuning).groupby("scale").error.sum().reindex(SCALES)
+    freedom = len(np.unique(tuning.preferred)) * (len(tuning.counts) - PARAMETERS)
+    f = errors["linear"] / max(errors["log"], np.finfo(float).eps)
+    return ScaleComparison(
+        code=_verdict(tuning, advantage, alpha),
+        r2_linear=float(fits.r2_linear.mean()),
+        r2_log=float(fits.r2_log.mean()),
+        p_units=signed_rank(advantage),
+        f=float(f),
+        freedom=freedom,
+        p_population=float(
+            2 * min(stats.f.sf(f, freedom, freedom), stats.f.cdf(f, freedom, freedom))
+        ),
+    )
+
+
+def width_against_count(fits: pd.DataFrame) -> Correlation:
+    """The size effect in a `unit_fits` table: preferred count against σ on the linear axis."""
+    return correlate(fits.preferred, fits.width_linear)
+
+
+def correlate(first: ArrayLike, second: ArrayLike) -> Correlation:
+    """Pearson's r; NaN for fewer than three pairs or a constant."""
+    x, y = np.asarray(first, float), np.asarray(second, float)
+    if len(x) < 3 or np.allclose(x, x[0]) or np.allclose(y, y[0]):
+        return Correlation(np.nan, np.nan, len(x))
+    result = stats.pearsonr(x, y)
+    return Correlation(float(result.statistic), float(result.pvalue), len(x))
+
+
+def _verdict(tuning: Tuning, log_advantage: np.ndarray, alpha: float) -> str:
+    curves = unit_range(tuning.curves)
+    peak = curves[tuning.counts == tuning.preferred[:, None]]
+    if not signed_rank(peak - curves.mean(axis=1), "greater") < alpha:
+        return "none"
+    inner = np.isin(tuning.preferred, tuning.counts[1:-1])
+    if not signed_rank((peak - curves[:, [0, -1]].max(axis=1))[inner], "greater") < alpha:
+        return "monotonic"
+    for code, side in (("log", "greater"), ("linear", "less")):
+        if signed_rank(log_advantage[inner], side) < alpha / 2:
+            return code
+    return "undecided"

@@ -1,0 +1,113 @@
+"""Tuning curves that cannot make their own peak: preference and curve come from other trials."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from jaxtyping import Float, Int
+from scipy import stats
+
+from zsc.analysis.anova import ALPHA, selectivity
+from zsc.analysis.gaussians import unit_range
+from zsc.analysis.recording import Recording, group_means
+from zsc.errors import ZscError
+
+
+class Tuning(NamedTuple):
+    """Units' mean responses to each count, and the count that each prefers."""
+
+    counts: Int[np.ndarray, " count"]
+    units: Int[np.ndarray, " unit"]  # their numbers in the recording
+    preferred: Int[np.ndarray, " unit"]
+    curves: Float[np.ndarray, "unit count"]
+
+    def preferring(self, *counts: int) -> "Tuning":
+        """Only the units that prefer one of `counts`."""
+        keep = np.isin(self.preferred, counts)
+        return Tuning(self.counts, self.units[keep], self.preferred[keep], self.curves[keep])
+
+
+def tuning_curves(
+    recording: Recording, *, held_out: bool = True, alpha: float = ALPHA, seed: int = 0
+) -> Tuning:
+    """The selective units' tuning curves, with no baseline subtracted.
+
+    Units and their preferred counts are chosen on half of each cell's trials, and the curves
+    drawn from the other half. With `held_out=False` all trials serve for both, as in the papers;
+    then even noise peaks at its preferred count.
+    """
+    choosing = drawing = recording
+    if held_out:
+        recording.cell_sizes(4, "held-out tuning")
+        first = recording.draw(np.random.default_rng(seed)) % 2 == 0
+        choosing, drawing = recording.averaged(first), recording.averaged(~first)
+    units = selectivity(choosing, alpha).query("selective")
+    curves = _count_means(drawing, drawing.responses)[:, units.index].T
+    return Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
+
+
+def population_curves(tuning: Tuning) -> pd.DataFrame:
+    """The mean curve of the units that prefer each count.
+
+    `response` is in the recording's units; `scaled` runs from 0 to 1, and `sem` is its standard
+    error over units, each taken about its own mean.
+    """
+    rows = []
+    for preferred in np.unique(tuning.preferred):
+        curves = tuning.preferring(preferred).curves
+        mean = curves.mean(axis=0)
+        sem = pd.DataFrame(curves - curves.mean(axis=1, keepdims=True)).sem() / (np.ptp(mean) or 1)
+        for values in zip(tuning.counts, mean, unit_range(mean), sem, strict=True):
+            rows.append((preferred, len(curves), *values))
+    return pd.DataFrame(rows, columns=["preferred", "units", "count", "response", "scaled", "sem"])
+
+
+def distance_effect(tuning: Tuning) -> pd.DataFrame:
+    """Each unit's curve, scaled to 0–1, against distance from its preferred count.
+
+    `p_next` is a one-sided Wilcoxon test, over units, that the response at this distance exceeds
+    that at the next. For one group's effect pass `tuning.preferring(0)`.
+    """
+    distances = np.abs(tuning.counts - tuning.preferred[:, None])
+    scaled = unit_range(tuning.curves)
+    levels = np.unique(distances)
+    by_unit = np.full((len(scaled), len(levels) + 1), np.nan)
+    rows = []
+    for k, level in enumerate(levels):
+        there = distances == level
+        by_unit[:, k] = (scaled * there).sum(1) / np.where(there.any(1), there.sum(1), np.nan)
+    for k, level in enumerate(levels):
+        values = pd.Series(by_unit[:, k])
+        drop = signed_rank(by_unit[:, k] - by_unit[:, k + 1], "greater")
+        rows.append((level, values.count(), values.mean(), values.sem(), drop))
+    return pd.DataFrame(rows, columns=["distance", "units", "response", "sem", "p_next"])
+
+
+def time_courses(recording: Recording) -> Float[np.ndarray, "unit count time"]:
+    """Each unit's mean response to each count at each time."""
+    if recording.activity.ndim != 3 or recording.activity.shape[1] < 2:
+        raise ZscError("time courses need activity of [trial, time, unit], with two times or more")
+    recording.cell_sizes(1, "a time course")
+    return _count_means(recording, recording.activity).transpose(2, 0, 1)
+
+
+def ramping(courses: Float[np.ndarray, "unit count time"], counts: np.ndarray) -> pd.DataFrame:
+    """A row a unit and count: the least-squares `slope` of its time course, per time step."""
+    time = np.arange(courses.shape[-1]) - (courses.shape[-1] - 1) / 2
+    index = pd.MultiIndex.from_product([range(len(courses)), counts], names=["unit", "count"])
+    return pd.DataFrame({"slope": (courses @ time / (time @ time)).ravel()}, index).reset_index()
+
+
+def signed_rank(differences: np.ndarray, alternative: str = "two-sided") -> float:
+    """Wilcoxon's p for paired differences, leaving out NaNs; NaN if none differs from zero."""
+    differences = differences[np.isfinite(differences) & (differences != 0)]
+    if not len(differences):
+        return np.nan
+    return float(stats.wilcoxon(differences, alternative=alternative).pvalue)
+
+
+def _count_means(recording: Recording, values: np.ndarray) -> np.ndarray:
+    """Means for each count, sets weighing alike."""
+    shape = len(recording.counts), len(recording.sets.categories)
+    means = group_means(values, recording.cells, shape[0] * shape[1])
+    return means.reshape(*shape, *values.shape[1:]).mean(axis=1)
