@@ -1,0 +1,85 @@
+"""One self-contained HTML page from sections of pictures, tables and claims."""
+
+import base64
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+
+from zsc.errors import ZscError
+from zsc.report.style import png
+from zsc.storage import atomic
+
+SIGNATURE = b'<meta name="generator" content="zsc">'
+
+
+@dataclass(frozen=True)
+class Picture:
+    figure: Figure
+    caption: str
+    name: str = "figure"  # of its file, where it is also saved alone
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame  # shown without its index
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A published claim beside our measurement; `holds` is None where ours cannot decide."""
+
+    statement: str
+    published: str
+    measured: str
+    holds: bool | None = None
+
+
+@dataclass(frozen=True)
+class Section:
+    """Its text, then its claims as one table, then its pictures and tables in order."""
+
+    title: str
+    text: str = ""
+    blocks: Sequence[Picture | Table] = ()
+    claims: Sequence[Claim] = ()
+
+
+def write_html(path: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
+    """Write the page, replacing only an earlier page of ours. All text is escaped."""
+    if path.exists():
+        with path.open("rb") as file:
+            if SIGNATURE not in file.read(1024):
+                raise ZscError(f"{path} exists and is not a zsc report; move it or name another")
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("zsc.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["cell"] = cell
+    environment.filters["base64"] = lambda figure: base64.b64encode(png(figure)).decode()
+    environment.tests["picture"] = lambda block: isinstance(block, Picture)
+    page = environment.get_template("page.html").render(
+        title=title, summary=summary, sections=sections
+    )
+    with atomic(path) as scratch:
+        scratch.write_text(page, encoding="utf-8", errors="replace")
+    return path
+
+
+def cell(value: Any) -> str:
+    """A table's value as text: three significant figures, and a dash for a missing one."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if pd.api.types.is_float(value):
+        return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+    return str(value)

@@ -1,0 +1,98 @@
+"""One look for every figure, without touching pyplot or the user's own settings."""
+
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from zsc.analysis.statistics import bootstrap_interval
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#D55E00",
+)
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
+GREY, INK = "#8a8f98", "#1f2328"
+
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "legend.title_fontsize": 8,
+    "lines.markersize": 4,
+    "savefig.dpi": 150,
+    "text.parse_math": False,  # a $ in a user's name stays a $; so label log axes yourself
+}
+
+
+def styled(draw: Callable[P, T]) -> Callable[P, T]:
+    """Decorate any function that makes or saves a figure."""
+
+    @wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        with matplotlib.style.context(["default", STYLE]):
+            return draw(*args, **kwargs)
+
+    return wrapper
+
+
+def panels(
+    rows: int, columns: int, size: tuple[float, float] = (3.1, 2.6), **options: Any
+) -> tuple[Figure, np.ndarray]:
+    """A figure, and its axes in reading order; `size` is one panel's, in inches."""
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows))
+    return figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
+
+
+@styled
+def png(figure: Figure) -> bytes:
+    """The figure as a PNG file's contents."""
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def count_colours(counts: Any) -> dict[int, Any]:
+    """A colour for each count, dark for the smallest and light for the largest."""
+    levels = np.unique(counts)
+    colours = mpl.colormaps["plasma"](np.linspace(0, 0.85, len(levels)))
+    return dict(zip(levels.tolist(), map(tuple, colours), strict=True))
+
+
+def bar_with_dots(axes: Axes, x: float, values: Any, width: float = 0.7, **bar: Any) -> None:
+    """The mean as a bar, each seed or person as a dot, and the bootstrapped 95% interval."""
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return
+    axes.bar(x, values.mean(), width, **{"alpha": 0.75, **bar})
+    if len(values) > 1:
+        spread = np.linspace(-0.3, 0.3, len(values)) * width
+        axes.plot(x + spread, values, ".", color=INK, alpha=0.55, markersize=3.5, clip_on=False)
+        axes.vlines(x, *bootstrap_interval(values), color=INK, linewidth=1.4)
+
+
+def line_with_band(axes: Axes, x: Any, values: Any, **line: Any) -> None:
+    """The mean of `values` [seed, x] as a line, in the band of its bootstrapped 95% interval."""
+    values = np.asarray(values, float)
+    (drawn,) = axes.plot(x, values.mean(axis=0), **line)
+    axes.fill_between(x, *bootstrap_interval(values), color=drawn.get_color(), alpha=0.2, lw=0)
