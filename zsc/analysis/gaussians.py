@@ -27,10 +27,11 @@ class Gaussians(NamedTuple):
 
 
 def unit_range(curves: np.ndarray) -> np.ndarray:
-    """Scale each curve (last axis) to 0–1; a constant one becomes 0."""
+    """Scale each curve (last axis) to 0–1; one that is constant but for rounding becomes 0."""
     shifted = curves - curves.min(axis=-1, keepdims=True)
     span = shifted.max(axis=-1, keepdims=True)
-    return shifted / np.where(span > 0, span, 1)
+    varies = span > 1e-12 * np.abs(curves).max(axis=-1, keepdims=True)
+    return shifted / np.where(varies, span, np.inf)
 
 
 def fit_gaussians(points: np.ndarray, curves: Float[np.ndarray, "curve point"]) -> Gaussians:

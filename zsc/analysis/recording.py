@@ -85,6 +85,12 @@ class Recording:
             )
         return sizes
 
+    def count_means(self, values: Float[np.ndarray, "trial ..."]) -> Float[np.ndarray, "count ..."]:
+        """Means of `values` for each count, sets weighing alike."""
+        sizes = self.cell_sizes(1, "a mean for each count")
+        means = group_means(values, self.cells, sizes.size)
+        return means.reshape(*sizes.shape, *values.shape[1:]).mean(axis=1)
+
     def draw(self, rng: np.random.Generator) -> Int[np.ndarray, " trial"]:
         """Number the trials of each cell 0, 1, 2, … in random order, to sample cells evenly."""
         order = rng.permutation(len(self.cells))

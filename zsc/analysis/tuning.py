@@ -9,7 +9,7 @@ from scipy import stats
 
 from zsc.analysis.anova import ALPHA, selectivity
 from zsc.analysis.gaussians import unit_range
-from zsc.analysis.recording import Recording, group_means
+from zsc.analysis.recording import Recording
 from zsc.errors import ZscError
 
 
@@ -42,7 +42,7 @@ def tuning_curves(
         first = recording.draw(np.random.default_rng(seed)) % 2 == 0
         choosing, drawing = recording.averaged(first), recording.averaged(~first)
     units = selectivity(choosing, alpha).query("selective")
-    curves = _count_means(drawing, drawing.responses)[:, units.index].T
+    curves = drawing.count_means(drawing.responses)[:, units.index].T
     return Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
 
 
@@ -87,15 +87,26 @@ def time_courses(recording: Recording) -> Float[np.ndarray, "unit count time"]:
     """Each unit's mean response to each count at each time."""
     if recording.activity.ndim != 3 or recording.activity.shape[1] < 2:
         raise ZscError("time courses need activity of [trial, time, unit], with two times or more")
-    recording.cell_sizes(1, "a time course")
-    return _count_means(recording, recording.activity).transpose(2, 0, 1)
+    return recording.count_means(recording.activity).transpose(2, 0, 1)
 
 
 def ramping(courses: Float[np.ndarray, "unit count time"], counts: np.ndarray) -> pd.DataFrame:
-    """A row a unit and count: the least-squares `slope` of its time course, per time step."""
+    """A row a unit and count: its time course's least-squares `slope`, with its `r` and `p`."""
     time = np.arange(courses.shape[-1]) - (courses.shape[-1] - 1) / 2
     index = pd.MultiIndex.from_product([range(len(courses)), counts], names=["unit", "count"])
-    return pd.DataFrame({"slope": (courses @ time / (time @ time)).ravel()}, index).reset_index()
+    flat = courses.reshape(-1, len(time))
+    r, p = row_correlations(flat, np.broadcast_to(time, flat.shape))
+    return pd.DataFrame({"slope": flat @ time / (time @ time), "r": r, "p": p}, index).reset_index()
+
+
+def row_correlations(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pearson's r and its two-sided p for each pair of rows; NaN where either is constant."""
+    r, p = np.full((2, len(first)), np.nan)
+    first, second = unit_range(first), unit_range(second)
+    varies = first.any(axis=1) & second.any(axis=1)
+    if varies.any():
+        r[varies], p[varies] = stats.pearsonr(first[varies], second[varies], axis=1)
+    return r, p
 
 
 def signed_rank(differences: np.ndarray, alternative: str = "two-sided") -> float:
@@ -104,10 +115,3 @@ def signed_rank(differences: np.ndarray, alternative: str = "two-sided") -> floa
     if not len(differences):
         return np.nan
     return float(stats.wilcoxon(differences, alternative=alternative).pvalue)
-
-
-def _count_means(recording: Recording, values: np.ndarray) -> np.ndarray:
-    """Means for each count, sets weighing alike."""
-    shape = len(recording.counts), len(recording.sets.categories)
-    means = group_means(values, recording.cells, shape[0] * shape[1])
-    return means.reshape(*shape, *values.shape[1:]).mean(axis=1)

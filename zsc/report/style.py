@@ -8,8 +8,13 @@ from typing import Any, ParamSpec, TypeVar
 import matplotlib as mpl
 import matplotlib.style
 import numpy as np
+import pandas as pd
+from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from zsc.analysis.statistics import bootstrap_interval
 
@@ -29,7 +34,7 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 GREY, INK = "#8a8f98", "#1f2328"
 
 STYLE: dict[Any, Any] = {
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 10,
@@ -71,10 +76,10 @@ def png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
-def count_colours(counts: Any) -> dict[int, Any]:
+def count_colours(counts: Any, colour_map: str = "plasma") -> dict[int, Any]:
     """A colour for each count, dark for the smallest and light for the largest."""
     levels = np.unique(counts)
-    colours = mpl.colormaps["plasma"](np.linspace(0, 0.85, len(levels)))
+    colours = mpl.colormaps[colour_map](np.linspace(0, 0.85, len(levels)))
     return dict(zip(levels.tolist(), map(tuple, colours), strict=True))
 
 
@@ -96,3 +101,53 @@ def line_with_band(axes: Axes, x: Any, values: Any, **line: Any) -> None:
     values = np.asarray(values, float)
     (drawn,) = axes.plot(x, values.mean(axis=0), **line)
     axes.fill_between(x, *bootstrap_interval(values), color=drawn.get_color(), alpha=0.2, lw=0)
+
+
+def over_seeds(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> None:
+    """`line_with_band` from a tidy table with a "seed" column; a seed may lack some x."""
+    values = table.pivot(index="seed", columns=x, values=y).dropna(axis=1, how="all")
+    if not values.isna().any(axis=None):
+        return line_with_band(axes, values.columns, values, **line)
+    (drawn,) = axes.plot(values.columns, values.mean(), **line)
+    band = np.array([bootstrap_interval(values[column].dropna()) for column in values])
+    axes.fill_between(values.columns, *band.T, color=drawn.get_color(), alpha=0.2, lw=0)
+
+
+def first_seed(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows from which examples are drawn."""
+    return table[table.seed == table.seed.iloc[0]]
+
+
+def scatter(axes: Axes, x: Any, y: Any, **dots: Any) -> None:
+    """Dots that grow fainter as they grow many."""
+    alpha = float(np.clip(12 / np.sqrt(len(x) or 1), 0.05, 0.7))
+    axes.plot(x, y, ".", alpha=alpha, markeredgewidth=0, markersize=5, **dots)
+
+
+def colour_key(
+    figure: Figure, axes: Any, levels: Any, label: str, colour_map: str = "plasma"
+) -> None:
+    """A stepped colour bar for `count_colours`."""
+    colours = count_colours(levels, colour_map)
+    steps = ScalarMappable(Normalize(-0.5, len(colours) - 0.5), ListedColormap([*colours.values()]))
+    bar = figure.colorbar(steps, ax=axes, label=label, shrink=0.8, pad=0.02)
+    every = -(-len(colours) // 12)
+    bar.set_ticks(range(len(colours))[::every], labels=[*map(str, colours)][::every])
+
+
+def percent(axes: Axes, top: float | None = None) -> None:
+    """Show a y axis of shares, from 0, as percentages."""
+    axes.set_ylim(0, top)
+    axes.yaxis.set_major_formatter(ticker.PercentFormatter(1, decimals=0))
+
+
+def whole_ticks(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
+
+
+def log_ticks(axes: Axes, ticks: Any) -> None:
+    """A logarithmic x axis, labelled at about five of `ticks`."""
+    shown = list(ticks)[:: -(-len(ticks) // 6)]
+    axes.set_xscale("log")
+    axes.set_xticks(shown, [f"{tick:,}" for tick in shown])
+    axes.xaxis.set_minor_locator(ticker.NullLocator())

@@ -1,0 +1,108 @@
+"""All participants here are synthetic."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from populations import participant
+from scipy import stats
+from statsmodels.stats.multicomp import pairwise_tukeyhsd
+
+from zsc import ZscError, analysis
+
+CLEAN = participant(3, trials=5)
+TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
+
+
+@pytest.fixture(scope="module")
+def accuracy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("synthetic")
+    for number in range(1, 25):
+        participant(number).to_csv(folder / f"synthetic {number}.csv", index=False)
+    return analysis.participant_accuracy(analysis.read_trials(folder))
+
+
+def read(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "synthetic.csv").write_bytes(text.encode(encoding))
+    return analysis.read_trials(tmp_path / "synthetic.csv")
+
+
+def test_both_anovas_agree_with_their_formulas(accuracy):
+    scores = accuracy.accuracy.to_numpy().reshape(24, 4)
+    table = analysis.gaze_anova(accuracy).set_index(["test", "effect"])
+    contrasts = {"task": [1, 1, -1, -1], "gaze": [1, -1, 1, -1], "task × gaze": [1, -1, -1, 1]}
+    for effect, weights in contrasts.items():
+        between, repeated = table.loc["between", effect], table.loc["repeated", effect]
+        contrast = scores @ weights
+        expected = 24 * contrast.mean() ** 2 / 4 / scores.var(axis=0, ddof=1).mean()
+        np.testing.assert_allclose(between[["F", "df", "df_error"]], [expected, 1, 92])
+        paired = stats.ttest_1samp(contrast, 0)
+        expected = [paired.statistic**2, 23, paired.pvalue]
+        np.testing.assert_allclose(repeated[["F", "df_error", "p"]], expected)
+
+
+def test_gaze_costs_find_the_planted_ones_and_agree_with_statsmodels(accuracy):
+    costs = analysis.gaze_costs(accuracy).set_index("task")
+    assert costs.low["distracters"] < 0.25 < costs.high["distracters"]
+    assert costs.cost["simple"] == pytest.approx(0.03, abs=0.04)
+    tukey = pairwise_tukeyhsd(accuracy.accuracy, accuracy.task + accuracy.gaze).pvalues
+    np.testing.assert_allclose(costs.p_tukey[["distracters", "simple"]], tukey[[0, -1]], atol=1e-9)
+
+
+def test_aborted_timed_out_and_practice_trials_do_not_count(tmp_path):
+    extra = CLEAN[:3].assign(Accuracy=[-999, -999, 0], Aborted=[1, 0, 0], Practice=[0, 0, 1])
+    extra.loc[0, ["View", "Task"]] = -999
+    trials = read(tmp_path, pd.concat([extra, CLEAN.assign(Practice=0)]).to_csv(index=False))
+    assert trials.status[:4].tolist() == ["aborted", "timed out", "practice", "answered"]
+    table = analysis.participant_accuracy(trials).set_index(["task", "gaze"])
+    assert (table.trials == 5).all()
+    expected = CLEAN.query("Task == 0 and View == 1").Accuracy.mean()
+    assert table.accuracy["distracters", "fixed"] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.astype(float).to_csv(index=False, sep=";", decimal=","),
+        CLEAN.to_csv(sep="\t"),
+        CLEAN.to_csv(index=False, quoting=1),
+        CLEAN.astype({"Accuracy": bool, "Aborted": bool}).to_csv(index=False),
+        CLEAN[CLEAN.columns[::-1]].to_csv(index=False),
+        TEXT.upper().replace("_", " ").replace(",", ", "),
+        "\ufeff" + TEXT.replace("\n", "\r\n"),
+        "Counting study, Zoë\n\n" + TEXT.replace("\n", ",,\n,,,\n\n"),
+    ],
+    ids=["semicolons", "tabs", "quoted", "booleans", "reordered", "typed", "excel", "untidy"],
+)
+def test_files_as_people_save_them_give_the_clean_result(tmp_path, text):
+    pd.testing.assert_frame_equal(read(tmp_path, text), read(tmp_path, TEXT))
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (CLEAN.drop(columns="View").to_csv(), "no column View$"),
+        (CLEAN.assign(Accuracy=[1, None] * 10).to_csv(), "line 3: Accuracy is ''"),
+        (CLEAN.assign(Task=2).to_csv(), "line 2: Task is '2'"),
+        (CLEAN.assign(view=0).to_csv(), "two columns named View"),
+        (TEXT + "Total,20\n", "line 22: 2 cells"),
+        (CLEAN[:0].to_csv(), "no trials"),
+        (CLEAN[:15].to_csv(), "participant 3 has no answered trial of the distracters task"),
+        (TEXT, "too few participants"),
+        ("", "no column"),
+    ],
+)
+def test_a_bad_file_names_its_cause(tmp_path, text, message):
+    with pytest.raises(ZscError, match=message):
+        analysis.gaze_anova(analysis.participant_accuracy(read(tmp_path, text)))
+
+
+def test_another_encoding_is_named(tmp_path):
+    with pytest.raises(ZscError, match="UTF-8"):
+        read(tmp_path, TEXT, "utf-16")
+
+
+def test_a_copied_file_is_not_counted_twice(tmp_path):
+    for name in ("a.csv", "a (copy).csv"):
+        (tmp_path / name).write_text(TEXT)
+    with pytest.raises(ZscError, match="participant 3 is in both"):
+        analysis.read_trials(tmp_path)

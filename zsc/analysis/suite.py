@@ -1,0 +1,153 @@
+"""Every analysis that a recording allows, as tidy tables."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zsc.analysis import anova, geometry, scaling, spatial, tuning
+from zsc.analysis.recording import Recording
+from zsc.analysis.statistics import bootstrap_interval
+from zsc.errors import ZscError
+
+Tables = dict[str, pd.DataFrame]
+EXAMPLES = 8
+
+
+def battery(recording: Recording, splits: int = 1000, seed: int = 0) -> Tables:
+    """Run all analyses, and return their tables by name.
+
+    "measures" is one row of headline numbers. An analysis that the recording does not allow (it
+    has no time axis, say) is listed in "skipped" with the reason. Example units are drawn at
+    random, and never picked for their looks.
+    """
+    recording.cell_sizes(4, "the battery")
+    if splits < 1:
+        raise ZscError(f"splits must be 1 or more, not {splits}")
+    work = _Battery(recording, splits, seed)
+    steps: dict[str, Callable[[], None]] = {
+        "selectivity": work.selectivity,
+        "tuning": work.tuning,
+        "linear against log": work.scaling,
+        "ramping": work.ramping,
+        "number line": work.number_line,
+        "dimensionality": work.dimensionality,
+        "spatial fields": work.fields,
+    }
+    skipped = []
+    for name, step in steps.items():
+        try:
+            step()
+        except ZscError as error:
+            skipped.append((name, str(error)))
+    return {
+        "measures": pd.DataFrame([work.measures]),
+        **work.tables,
+        "skipped": pd.DataFrame(skipped, columns=["analysis", "reason"]),
+    }
+
+
+def summarise(measures: pd.DataFrame) -> pd.DataFrame:
+    """A row a numeric measure: its mean over the rows (seeds) that have it, with a 95% interval."""
+    rows = []
+    for name, values in (
+        measures.drop(columns="seed", errors="ignore").select_dtypes("number").items()
+    ):
+        low, high = map(float, bootstrap_interval(values.dropna()))
+        rows.append((name, values.mean(), low, high, values.count()))
+    return pd.DataFrame(rows, columns=["measure", "mean", "low", "high", "seeds"])
+
+
+class _Battery:
+    """Each step adds tables and measures, and may use those of the steps before it."""
+
+    def __init__(self, recording: Recording, splits: int, seed: int) -> None:
+        self.recording, self.splits, self.seed = recording, splits, seed
+        self.rng = np.random.default_rng(seed)
+        self.units = anova.selectivity(recording)
+        self.curves = tuning.tuning_curves(recording, seed=seed)
+        self.null = recording.shuffled(self.rng)
+        self.tables: Tables = {}
+        self.measures: dict[str, Any] = {"trials": len(recording.trials), "units": len(self.units)}
+
+    def selectivity(self) -> None:
+        counts, units = self.recording.counts, self.units
+        preferences = anova.preferences(units, counts)
+        null = anova.selectivity(self.null)
+        self.tables["units"] = units.reset_index()
+        self.tables["preferences"] = preferences
+        self.tables["sample_size"] = anova.selective_share(self.recording, seed=self.seed)
+        self.measures |= {
+            "selective": units.selective.mean(),
+            "selective_shuffled": null.selective.mean(),
+            "omega2": units.omega2[~units.silent].median(),
+            "omega2_shuffled": null.omega2[~null.silent].median(),
+            "prefer_ends": preferences.share.iloc[[0, -1]].sum(skipna=False),
+        }
+        if counts[0] == 0:
+            self.measures["prefer_zero"] = preferences.share.iloc[0]
+
+    def tuning(self) -> None:
+        if not len(self.curves.units):
+            raise ZscError("no unit is selective on half of the trials")
+        self.tables["tuning"] = tuning.population_curves(self.curves)
+        self.tables["distance"] = distance = tuning.distance_effect(self.curves)
+        # Distance 0 is the peak itself: a graded code also falls from the first step to the second.
+        self.measures["distance_p"] = distance.p_next.iloc[1]
+        if (self.curves.preferred == 0).any():
+            self.tables["distance_zero"] = zero = tuning.distance_effect(self.curves.preferring(0))
+            self.measures["distance_zero_p"] = zero.p_next.iloc[1:3].max()
+
+    def scaling(self) -> None:
+        fits = scaling.unit_fits(self.curves)
+        size = scaling.width_against_count(fits)
+        null = scaling.compare_scales(tuning.tuning_curves(self.null, seed=self.seed))
+        self.tables["unit_fits"] = fits
+        self.tables["population_fits"] = scaling.population_fits(self.curves)
+        self.measures |= scaling.compare_scales(self.curves)._asdict()
+        self.measures |= {"code_shuffled": null.code, "width_r": size.r, "width_p": size.p}
+
+    def ramping(self) -> None:
+        counts = self.recording.counts
+        courses = tuning.time_courses(self.recording)
+        self.tables["ramping"] = slopes = tuning.ramping(courses, counts)
+        own = pd.DataFrame({"unit": self.curves.units, "count": self.curves.preferred})
+        self.measures["ramping"] = (own.merge(slopes).p < anova.ALPHA).mean()
+        examples = self._examples(self.units.index[self.units.selective])
+        axes = {"unit": examples, "count": counts, "time": np.arange(courses.shape[2]) + 1}
+        index = pd.MultiIndex.from_product(list(axes.values()), names=list(axes))
+        table = pd.DataFrame({"response": courses[examples].ravel()}, index)
+        self.tables["example_courses"] = table.reset_index()
+
+    def number_line(self) -> None:
+        self.tables["number_line"] = line = geometry.number_line(self.recording)
+        self.measures["line_share"] = line.share_x[0]
+        self.measures["line_order"] = scaling.correlate(line.x.rank(), line["count"].rank()).r
+
+    def dimensionality(self) -> None:
+        held_out = geometry.cross_validated_curve(self.recording, seed=self.seed)
+        paper = geometry.split_half_curve(self.recording, self.splits, seed=self.seed)
+        self.tables |= {"dimensions_held_out": held_out, "dimensions_split_half": paper}
+        self.measures |= {
+            "dimensions": geometry.dimensionality(held_out),
+            "dimensions_90": geometry.dimensionality(held_out, 0.9),
+            "dimensions_tried": held_out.dimensions.max(),
+            "dimensions_split_half": geometry.dimensionality(paper),
+        }
+
+    def fields(self) -> None:
+        fields = spatial.response_fields(self.recording, seed=self.seed)
+        self.tables["field_fits"] = fits = spatial.field_fits(fields)
+        for name, chosen in {"field": fits, "peaked_field": fits[fits.peaked]}.items():
+            r, p, _ = spatial.width_against_eccentricity(chosen)
+            self.measures |= {f"{name}_r": r, f"{name}_p": p}
+        self.measures["peaked_fields"] = fits.peaked.sum() / len(self.units)
+        examples = self._examples(fits.unit)
+        x, y = np.tile(fields.tiles, (len(examples), 1)).T
+        units, responses = np.repeat(examples, len(fields.tiles)), fields.maps[examples].ravel()
+        table = pd.DataFrame({"unit": units, "x": x, "y": y, "response": responses})
+        self.tables["example_fields"] = table
+
+    def _examples(self, units: Any) -> np.ndarray:
+        return np.sort(self.rng.permutation(np.asarray(units, int))[:EXAMPLES])
