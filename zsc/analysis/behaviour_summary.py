@@ -1,0 +1,76 @@
+"""The measures of Nasr and Nieder's Fig. 4, from tallies of trials over repetitions.
+
+`matching` has a row a repetition, set, sample and test count: its `trials`, and how many were
+answered `same`. `naming` has a row a repetition, condition, target, count and answer: its `images`.
+"""
+
+import pandas as pd
+
+from zsc.analysis.scaling import SCALES, fit_scales
+
+
+def tally_matching(trials: pd.DataFrame) -> pd.DataFrame:
+    """Sum up one repetition of `match_counts`."""
+    groups = trials.groupby(["set", "sample", "test"], as_index=False)
+    return groups.agg(trials=("same", "size"), same=("same", "sum"))
+
+
+def tally_naming(answers: pd.DataFrame) -> pd.DataFrame:
+    """Sum up one repetition of `categorise`."""
+    return answers.value_counts(dropna=False, sort=False).rename("images").reset_index()
+
+
+def matching_accuracy(matching: pd.DataFrame, *, with_zero: bool = False) -> pd.DataFrame:
+    """A row a repetition; a column for "all" and for each set.
+
+    `with_zero` keeps the trials in which either image is empty. A third of those match.
+    """
+    if with_zero:
+        matching = matching[(matching["sample"] == 0) | (matching["test"] == 0)]
+    match = matching["sample"] == matching["test"]
+    scored = matching.assign(right=matching.same.where(match, matching.trials - matching.same))
+    scored = pd.concat([scored.assign(set="all"), scored])
+    sums = scored.groupby(["repetition", "set"])[["right", "trials"]].sum()
+    return (sums.right / sums.trials).unstack()
+
+
+def performance_functions(matching: pd.DataFrame) -> pd.DataFrame:
+    """The share of "same" answers: a row a test count and repetition, a column a sample count."""
+    sums = matching.groupby(["test", "repetition", "sample"])[["same", "trials"]].sum()
+    return (sums.same / sums.trials).unstack()
+
+
+def performance_fits(matching: pd.DataFrame) -> pd.DataFrame:
+    """A row a test count and repetition: its function's Gaussian `r2_…` and `width_…` by scale."""
+    functions = performance_functions(matching)
+    fits = fit_scales(functions.columns.to_numpy(), functions.to_numpy())
+    columns = {f"r2_{scale}": fits[scale].r2 for scale in SCALES}
+    columns |= {f"width_{scale}": fits[scale].width for scale in SCALES}
+    return pd.DataFrame(columns, functions.index).reset_index()
+
+
+def condition(naming: pd.DataFrame, name: str, target: int | None = None) -> pd.DataFrame:
+    """The rows of one condition of `categorise`."""
+    rows = naming[naming.condition == name]
+    return rows if target is None else rows[rows.target == target]
+
+
+def naming_accuracy(naming: pd.DataFrame, count: int | None = None) -> pd.Series:
+    """For each repetition, the share of images named rightly: of one true `count`, or of all."""
+    rows = naming if count is None else naming[naming["count"] == count]
+    right = rows.images.where(rows["count"] == rows.answer, 0)
+    return right.groupby(rows.repetition).sum() / rows.groupby("repetition").images.sum()
+
+
+def confusion(naming: pd.DataFrame, counts: list[int]) -> pd.DataFrame:
+    """Shares of each answer (columns) to each true count (rows), over all repetitions."""
+    sums = naming.groupby(["count", "answer"]).images.sum().unstack(fill_value=0)
+    sums = sums.reindex(index=counts, columns=counts, fill_value=0)
+    return sums.div(sums.sum(axis=1), axis=0)
+
+
+def silencing(naming: pd.DataFrame, count: int) -> pd.DataFrame:
+    """A row a repetition: the true-positive rate for `count`, intact, silenced and control."""
+    conditions = {"intact": condition(naming, "correct")}
+    conditions |= {name: condition(naming, name, count) for name in ("silenced", "control")}
+    return pd.DataFrame({name: naming_accuracy(rows, count) for name, rows in conditions.items()})

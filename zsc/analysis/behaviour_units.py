@@ -1,0 +1,85 @@
+"""What Nasr and Nieder measure on the units behind the behaviour (their Figs. 2, 3, S1, S2)."""
+
+import numpy as np
+import pandas as pd
+
+from zsc.analysis import anova, scaling, tuning
+from zsc.analysis.gaussians import unit_range
+from zsc.analysis.recording import Recording
+from zsc.analysis.tuning import Tuning
+
+# "paper": every image both picks a unit's preferred count and draws its curve.
+METHODS = {"paper": False, "held-out": True}
+
+
+def unit_tables(recording: Recording, seed: int = 0) -> dict[str, pd.DataFrame]:
+    """Tidy tables for counts that start at 0. Those with a `method` hold both of `METHODS`."""
+    units = anova.selectivity(recording)
+    curves = {
+        method: tuning.tuning_curves(recording, held_out=held_out, seed=seed)
+        for method, held_out in METHODS.items()
+    }
+    null = anova.selectivity(recording.shuffled(np.random.default_rng(seed)))
+    summary = {
+        "units": len(units),
+        "silent": units.silent.mean(),
+        "selective": units.selective.mean(),
+        "shuffled": null.selective.mean(),
+        "variability": variability(recording, curves["paper"]),
+    }
+    return {
+        "summary": pd.DataFrame([summary]),
+        "preferences": anova.preferences(units, recording.counts),
+        "curves": pd.concat(
+            tuning.population_curves(found).assign(method=method)
+            for method, found in curves.items()
+        ),
+        "effects": pd.DataFrame(
+            {"method": method, **effects(found)} for method, found in curves.items()
+        ),
+    }
+
+
+def effects(found: Tuning) -> dict[str, float | str]:
+    """The distance and size effects, linear against log, and the zero units' straight lines."""
+    fits, scales = scaling.unit_fits(found), scaling.compare_scales(found)
+    size = scaling.width_against_count(fits)
+    zero, lines = unit_range(found.preferring(0).curves), fits[fits.preferred == 0]
+    return {
+        "units": len(fits),
+        "zero_units": len(zero),
+        # A zero unit's response falls from the first count after zero to the next, and again.
+        "p_first_step": tuning.signed_rank(zero[:, 1] - zero[:, 2], "greater"),
+        "p_second_step": tuning.signed_rank(zero[:, 2] - zero[:, 3], "greater"),
+        "width_r": size.r,
+        "width_p": size.p,
+        "r2_linear": scales.r2_linear,
+        "r2_log": scales.r2_log,
+        "r2_p": scales.p_units,
+        "code": scales.code,
+        "line_r2_linear": lines.line_r2_linear.mean(),
+        "line_r2_log": lines.line_r2_log.mean(),
+        "line_p": tuning.signed_rank((lines.line_r2_log - lines.line_r2_linear).to_numpy()),
+    }
+
+
+def variability(recording: Recording, found: Tuning) -> float:
+    """The standard error of a point on a unit's curve, over the curve's range; mean of all."""
+    responses = pd.DataFrame(recording.responses[:, found.units])
+    errors = responses.groupby(recording.count_index).sem().mean()
+    return float((errors / np.ptp(found.curves, axis=1)).mean())
+
+
+def example_units(recording: Recording, units: pd.DataFrame) -> pd.DataFrame:
+    """For each preferred count, the cell means of the selective unit with the median effect size.
+
+    `units` is the recording's `selectivity` table.
+    """
+    rows = []
+    for preferred, group in units[units.selective].sort_values("omega2").groupby("preferred"):
+        unit = group.index[len(group) // 2]
+        responses = pd.Series(recording.responses[:, unit], dtype=float)
+        cells = responses.groupby([recording.trials["set"], recording.trials["count"]])
+        for cell, values in cells:
+            rows.append((preferred, unit, *cell, values.mean(), values.sem()))
+    return pd.DataFrame(rows, columns=["preferred", "unit", "set", "count", "response", "sem"])
