@@ -20,10 +20,26 @@ def tally_naming(answers: pd.DataFrame) -> pd.DataFrame:
     return answers.value_counts(dropna=False, sort=False).rename("images").reset_index()
 
 
+def measures(matching: pd.DataFrame, naming: pd.DataFrame) -> pd.DataFrame:
+    """A row a repetition, with its accuracies. `matching` has `features`: units and pixels."""
+    columns = {}
+    for features, rows in matching.groupby("features"):
+        for prefix, with_zero in ((features, False), (f"{features}_zero", True)):
+            for name, values in matching_accuracy(rows, with_zero=with_zero).items():
+                columns[f"matching_{prefix}_{name}"] = values
+    for name in ("correct", "error"):
+        columns[f"naming_{name}"] = naming_accuracy(condition(naming, name))
+    for count in sorted(matching["sample"].unique()):
+        columns[f"intact_{count}"] = naming_accuracy(condition(naming, "correct"), count)
+        for name in ("silenced", "control"):
+            columns[f"{name}_{count}"] = naming_accuracy(condition(naming, name, count), count)
+    return pd.DataFrame(columns).reset_index()
+
+
 def matching_accuracy(matching: pd.DataFrame, *, with_zero: bool = False) -> pd.DataFrame:
     """A row a repetition; a column for "all" and for each set.
 
-    `with_zero` keeps the trials in which either image is empty. A third of those match.
+    `with_zero` keeps the trials in which either image is empty. Half of those match.
     """
     if with_zero:
         matching = matching[(matching["sample"] == 0) | (matching["test"] == 0)]
@@ -67,10 +83,3 @@ def confusion(naming: pd.DataFrame, counts: list[int]) -> pd.DataFrame:
     sums = naming.groupby(["count", "answer"]).images.sum().unstack(fill_value=0)
     sums = sums.reindex(index=counts, columns=counts, fill_value=0)
     return sums.div(sums.sum(axis=1), axis=0)
-
-
-def silencing(naming: pd.DataFrame, count: int) -> pd.DataFrame:
-    """A row a repetition: the true-positive rate for `count`, intact, silenced and control."""
-    conditions = {"intact": condition(naming, "correct")}
-    conditions |= {name: condition(naming, name, count) for name in ("silenced", "control")}
-    return pd.DataFrame({name: naming_accuracy(rows, count) for name, rows in conditions.items()})
