@@ -25,6 +25,18 @@ def test_known_codes_give_the_known_answer(planted, verdict, counts):
     assert analysis.compare_scales(curves).code == verdict
 
 
+def test_flat_units_that_share_their_noise_give_no_code_either():
+    rng = np.random.default_rng(0)
+    found = []
+    for _ in range(60):
+        activity = rng.normal(size=(100, 2)) @ rng.normal(size=(2, 150))
+        recording = analysis.Recording(activity, {"count": np.arange(100) % 5 + 1})
+        curves = analysis.tuning_curves(recording, alpha=0.2)
+        if len(curves.units) > 20:
+            found.append(analysis.compare_scales(curves).code)
+    assert len(found) > 10 and found.count("none") >= len(found) - 1
+
+
 def test_flat_units_peak_only_when_the_same_trials_choose_and_draw():
     recording, _ = population("flat", units=4000)
     peaks = [

@@ -115,11 +115,15 @@ def _centred(recording: Recording) -> np.ndarray:
     return responses - responses.mean(axis=0, dtype=float)
 
 
+def _principal_axes(scatter: np.ndarray, kept: int) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(scatter)
+    return values[::-1][:kept], vectors[:, ::-1][:, :kept].copy()
+
+
 def _embed(half: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Mean, sums of squares and principal axes, each pointing at its most extreme trial."""
     mean = half.mean(axis=0)
-    spread, axes = np.linalg.eigh(half.T @ half - len(half) * np.outer(mean, mean))
-    spread, axes = spread[::-1][:dimensions], axes[:, ::-1][:, :dimensions].copy()
+    spread, axes = _principal_axes(half.T @ half - len(half) * np.outer(mean, mean), dimensions)
     embedded = axes.T @ half.T - (mean @ axes)[:, None]
     return mean, spread, axes * np.where(embedded.max(axis=1) >= -embedded.min(axis=1), 1, -1)
 
@@ -128,9 +132,11 @@ def _explained(
     a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, ranks: int
 ) -> np.ndarray:
     """‖A‖² − ‖A − B D_k⁺ C‖² for k = 0 … ranks."""
-    left, values, right = np.linalg.svd(d, full_matrices=False)
-    values = np.where(values > 1e-6 * values[0], values, np.inf)  # past D's rank, add nothing
-    by_trial, by_unit = b @ right[:ranks].T, left[:, :ranks].T @ c / values[:ranks, None]
+    if d.shape[0] < d.shape[1]:
+        return _explained(a.T, c.T, b.T, d.T, ranks)
+    squares, axes = _principal_axes(d.T @ d, ranks)
+    squares = np.where(squares > 1e-12 * squares[0], squares, np.inf)  # past D's rank, add nothing
+    by_trial, by_unit = b @ axes, (d @ axes).T @ c / squares[:, None]
     overlap = ((by_trial.T @ a) * by_unit).sum(axis=1).cumsum()
     size = ((by_trial.T @ by_trial) * (by_unit @ by_unit.T)).cumsum(0).cumsum(1).diagonal()
     return np.append(0, 2 * overlap - size)

@@ -124,7 +124,7 @@ def correlate(first: ArrayLike, second: ArrayLike) -> Correlation:
 def _verdict(tuning: Tuning, log_advantage: np.ndarray, alpha: float) -> str:
     curves = unit_range(tuning.curves)
     peak = curves[tuning.counts == tuning.preferred[:, None]]
-    if not signed_rank(peak - curves.mean(axis=1), "greater") < alpha:
+    if tuning.p_replicates >= alpha or not signed_rank(peak - curves.mean(1), "greater") < alpha:
         return "none"
     inner = np.isin(tuning.preferred, tuning.counts[1:-1])
     if not signed_rank((peak - curves[:, [0, -1]].max(axis=1))[inner], "greater") < alpha:

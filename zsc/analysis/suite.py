@@ -83,6 +83,7 @@ class _Battery:
             "selective_shuffled": null.selective.mean(),
             "omega2": units.omega2[~units.silent].median(),
             "omega2_shuffled": null.omega2[~null.silent].median(),
+            "tuning_p": self.curves.p_replicates,
             "prefer_ends": preferences.share.iloc[[0, -1]].sum(skipna=False),
         }
         if counts[0] == 0:

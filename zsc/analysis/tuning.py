@@ -9,7 +9,7 @@ from scipy import stats
 
 from zsc.analysis.anova import ALPHA, selectivity
 from zsc.analysis.gaussians import unit_range
-from zsc.analysis.recording import Recording
+from zsc.analysis.recording import Recording, group_means
 from zsc.errors import ZscError
 
 
@@ -20,6 +20,7 @@ class Tuning(NamedTuple):
     units: Int[np.ndarray, " unit"]  # their numbers in the recording
     preferred: Int[np.ndarray, " unit"]
     curves: Float[np.ndarray, "unit count"]
+    p_replicates: float = np.nan  # that the preferences hold in the held-out trials
 
     def preferring(self, *counts: int) -> "Tuning":
         """Only the units that prefer one of `counts`."""
@@ -43,7 +44,8 @@ def tuning_curves(
         choosing, drawing = recording.averaged(first), recording.averaged(~first)
     units = selectivity(choosing, alpha).query("selective")
     curves = drawing.count_means(drawing.responses)[:, units.index].T
-    return Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
+    tuning = Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
+    return tuning._replace(p_replicates=_replication(tuning, drawing)) if held_out else tuning
 
 
 def population_curves(tuning: Tuning) -> pd.DataFrame:
@@ -115,3 +117,22 @@ def signed_rank(differences: np.ndarray, alternative: str = "two-sided") -> floa
     if not len(differences):
         return np.nan
     return float(stats.wilcoxon(differences, alternative=alternative).pvalue)
+
+
+def _replication(tuning: Tuning, recording: Recording) -> float:
+    """Are units more active in trials of their own count? A one-sided t-test over trials.
+
+    A test over units would not do: they share their noise, and so agree by chance.
+    """
+    if not len(tuning.units):
+        return 1.0
+    responses = recording.responses[:, tuning.units]
+    sets = recording.sets.codes
+    centred = responses - group_means(responses, sets, len(recording.sets.categories))[sets]
+    spread = centred.std(axis=0)
+    own = (recording.trials["count"].to_numpy()[:, None] == tuning.preferred) - 1 / len(
+        tuning.counts
+    )
+    evidence = (centred * own / np.where(spread > 0, spread, np.inf)).sum(axis=1)
+    t = evidence.mean() / max(stats.sem(evidence), 1e-12)
+    return float(stats.t.sf(t, len(evidence) - 1))
