@@ -19,7 +19,7 @@ from zsc import devices, hcnn
 from zsc.hcnn import layers, nasr
 from zsc.stimuli.dots import dot_images
 
-WORK = "HCNN with noise"
+WORK, PASSES = "HCNN with noise", 3
 
 
 def torch_hcnn(weights: layers.Weights) -> Any:
@@ -58,7 +58,7 @@ def measure() -> list[dict]:
     """A row an implementation; PyTorch's is left out where it is not installed."""
     devices.keep_freed_memory()  # for both sides
     network = hcnn.load("hcnn-untrained")
-    images = np.repeat(dot_images(per_cell=3).images[:40, ..., None], 3, axis=3)
+    images = np.repeat(dot_images(per_cell=6).images[:80, ..., None], 3, axis=3)
     rates = {"zsc": _rate(partial(hcnn.units, network, key=jax.random.key(0)), images)}
     if find_spec("torch"):
         rates["PyTorch, eager"] = _torch_rate(network.weights, images)
@@ -81,14 +81,14 @@ def _torch_rate(weights: layers.Weights, images: np.ndarray) -> float:
         return [model(batch, layers.NOISE).flatten(1).cpu() for batch in x.split(size)]
 
     layouts = (torch.contiguous_format, torch.channels_last)
-    sizes = (1, 4, 8) if device == "cpu" else (10, 20, 40)
+    sizes = (2, 4, 8) if device == "cpu" else (10, 20, 40)
     ways = [partial(respond, layout, size) for layout in layouts for size in sizes]
-    return _rate(max(ways, key=lambda way: _rate(way, images[: max(sizes)], 1)), images)
+    return _rate(max(ways, key=lambda way: _rate(way, images[: max(sizes)])), images)
 
 
-def _rate(respond: Callable[[np.ndarray], Any], images: np.ndarray, passes: int = 3) -> float:
+def _rate(respond: Callable[[np.ndarray], Any], images: np.ndarray) -> float:
     seconds = []
-    for _ in range(1 + passes):
+    for _ in range(1 + PASSES):
         start = time.perf_counter()
         respond(images)
         seconds.append(time.perf_counter() - start)

@@ -3,6 +3,7 @@
 import jax
 from jax import lax
 
+from zsc import devices
 from zsc.hcnn import fourier, layers
 from zsc.hcnn.layers import Keys, Layer, Maps, Shapes
 
@@ -31,7 +32,7 @@ def shapes(widths: tuple[int, ...] = WIDTHS, classes: int = 1000) -> Shapes:
 def freeze(weights: layers.Weights) -> list[Layer]:
     """The eight blocks; on a CPU their kernels are moved to the frequency domain (1.1 GB)."""
     blocks = [layers.freeze(weights, *names) for names in BLOCKS]
-    return _transform(blocks) if jax.default_backend() == "cpu" else blocks
+    return _transform(blocks) if devices.on_cpu() else blocks
 
 
 @jax.jit
@@ -53,7 +54,7 @@ def features(blocks: list[Layer], images: Maps, keys: Keys, depth: int) -> Maps:
         return x
 
     x = layers.standardise(images, MEAN, DEVIATION)
-    if jax.default_backend() != "cpu" or len(x) % PIECE:
+    if not devices.on_cpu() or len(x) % PIECE:
         return run(x, keys, range(depth))
     pieces = jax.tree.map(lambda array: array.reshape(-1, PIECE, *array.shape[1:]), (x, keys))
     x = lax.map(lambda piece: run(piece[0], piece[1], range(min(EARLY, depth))), pieces)

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from types import ModuleType
@@ -14,6 +15,7 @@ from jaxtyping import Array, Float
 from numpy.typing import ArrayLike
 from scipy.special import softmax
 
+from zsc import devices
 from zsc.errors import ZscError, choose
 from zsc.hcnn import layers, nasr, resnet
 from zsc.hcnn.layers import SIZE, Shapes, Weights
@@ -21,6 +23,7 @@ from zsc.hcnn.layers import SIZE, Shapes, Weights
 ARCHITECTURES = {"hcnn": nasr, "resnet18": resnet}
 INITIAL_WEIGHTS = ("fan-in", "xavier")
 BATCH = 40
+THREADS = 4  # batches in flight, of 0.3 GB each: XLA does not keep even two cores busy with one
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,12 +121,17 @@ def units(
     keys = None if key is None else layers.image_keys(key, len(pixels))
     size = min(BATCH, -(-len(pixels) // nasr.PIECE) * nasr.PIECE)
     responses = np.empty((len(pixels), math.prod(network.shape(layer))), np.float32)
-    for start in range(0, len(pixels), size):
+    frozen = network.frozen
+
+    def fill(start: int) -> None:
         # A short last batch repeats its final image, so that nothing is compiled twice.
         rows = np.minimum(np.arange(start, start + size), len(pixels) - 1)
         batch_keys = None if keys is None else keys[rows]
-        batch = _respond(network.frozen, pixels[rows], batch_keys, network.architecture, depth)
+        batch = _respond(frozen, pixels[rows], batch_keys, network.architecture, depth)
         responses[start : start + size] = np.asarray(batch)[: len(pixels) - start]
+
+    with ThreadPoolExecutor(min(devices.cores(), THREADS)) as threads:
+        list(threads.map(fill, range(0, len(pixels), size)))
     return responses
 
 
