@@ -39,7 +39,7 @@ def measures(matching: pd.DataFrame, naming: pd.DataFrame) -> pd.DataFrame:
 def matching_accuracy(matching: pd.DataFrame, *, with_zero: bool = False) -> pd.DataFrame:
     """A row a repetition; a column for "all" and for each set.
 
-    `with_zero` keeps the trials in which either image is empty. Half of those match.
+    `with_zero` keeps the trials in which either image is empty. A third of those match.
     """
     if with_zero:
         matching = matching[(matching["sample"] == 0) | (matching["test"] == 0)]

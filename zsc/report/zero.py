@@ -51,7 +51,10 @@ def headlines(folder: Path) -> list[str]:
         lines["Categorising"] = claims.naming(tables["behaviour"])[0]
     return [
         _scope(manifest),
-        *(f"{name}: {c.measured} (published HCNN: {c.published})" for name, c in lines.items()),
+        *(
+            f"{name}: {c.measured} (trained HCNN, published: {c.published})"
+            for name, c in lines.items()
+        ),
     ]
 
 
@@ -166,8 +169,8 @@ def _behaviour(tables: Tables, settings: dict[str, Any]) -> list[Section]:
             Picture(figures.matching(tables), "Fig. 4A–B. Bands are 95% intervals."),
             Picture(
                 figures.accuracy(measures),
-                "A dot is a repetition; the line is chance. Two empty displays have equal pixels, "
-                "so the baseline can tell that they match without counting.",
+                "A dot is a repetition; the line is the best constant answer. Two empty displays "
+                "have equal pixels, so the baseline can match them without counting.",
             ),
         ],
         claims.matching(tables),
@@ -178,7 +181,11 @@ def _behaviour(tables: Tables, settings: dict[str, Any]) -> list[Section]:
         "are set to 0 at test only; the control silences as many others, and is absent where there "
         "are too few.",
         [
-            Picture(figures.confusions(tables["naming"]), "Fig. 4C–E, in % of each true count."),
+            Picture(
+                figures.confusions(tables["naming"]),
+                "Fig. 4C–E, in % of each true count. Read the whole column: a classifier that "
+                "answers 0 to everything also names 0 rightly.",
+            ),
             Picture(figures.silencing(measures), "Fig. 4F for every count, and Fig. 4G."),
         ],
         claims.naming(measures),

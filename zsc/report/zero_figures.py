@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from zsc.analysis import behaviour_summary as behaviour
-from zsc.analysis.scaling import SCALES
+from zsc.analysis.scaling import SCALES, number_axis
 from zsc.analysis.suite import Tables
 from zsc.report import coding, style
 from zsc.report.style import BLUE, GREEN, GREY, INK, ORANGE, RED, panels, styled
@@ -73,13 +73,17 @@ def population(tables: Tables, part: str, method: str) -> Figure:
         tables[name][tables[name].part == part].rename(columns={"network": "seed"})
         for name in ("preferences", "curves")
     )
-    figure, axes = panels(1, 3)
-    coding.draw_preferences(axes[0], {"preferences": preferences})
-    curves = curves[curves.method == method]
-    for panel, scale in zip(axes[1:], SCALES, strict=True):
+    counts, curves = preferences["count"].unique(), curves[curves.method == method]
+    figure, axes = panels(1, 3 if method == "paper" else 2)
+    if method == "paper":  # the preferences are those of all images
+        coding.draw_preferences(axes[0], {"preferences": preferences})
+    for panel, scale in zip(axes[-2:], SCALES, strict=True):
         if len(curves):
             coding.draw_tuning(panel, {"tuning": curves}, scale)
-    style.colour_key(figure, axes, preferences["count"], "Preferred count")
+    if part == "wide":
+        ticks = counts[np.isin(counts + 2, 2 ** np.arange(6))]
+        axes[-1].set_xticks(number_axis(ticks, "log", counts), ticks)
+    style.colour_key(figure, axes, counts, "Preferred count")
     return figure
 
 
@@ -128,15 +132,18 @@ def accuracy(measures: pd.DataFrame) -> Figure:
     """Matching by stimulus set, from the selective units and from the pixels."""
     figure, axes = panels(1, 2, (4.3, 2.9), sharey=True)
     groups = ("all", *SETS)
-    for panel, suffix, title in zip(axes, ("", "_zero"), ("All", "With zero"), strict=True):
+    # Two in three trials with zero do not match.
+    kinds = (("", "All trials", 1 / 2), ("_zero", "Trials with zero", 2 / 3))
+    for panel, (suffix, title, guess) in zip(axes, kinds, strict=True):
         for shift, features, colour in ((-0.2, "units", BLUE), (0.2, "pixels", GREY)):
             for place, name in enumerate(groups):
                 values = measures[f"matching_{features}{suffix}_{name}"]
                 label = None if place else features
                 style.bar_with_dots(panel, place + shift, values, 0.38, color=colour, label=label)
-        panel.axhline(0.5, color=INK, linestyle=":", linewidth=1)
+        panel.axhline(guess, color=INK, linestyle=":", linewidth=1)
         panel.set_xticks(range(len(groups)), groups)
-        panel.set(title=f"{title}: matching accuracy", xlabel="Stimulus set")
+        panel.set(title=title, xlabel="Stimulus set")
+    axes[0].set_ylabel("Matching accuracy")
     style.percent(axes[0], 1.03)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper")
     return figure

@@ -25,7 +25,7 @@ from zsc.stimuli.dots import NARROW, SETS, WIDE, Dots, dot_images
 from zsc.storage import atomic, digest, require_disk
 
 PART = 400  # images between saves: under a minute on one core
-MAX_RESPONSES = 150_000_000  # in one recording; the study then stays within 6 GB
+MAX_RESPONSES = 150_000_000  # in one recording, of which the analyses make a few copies
 # Each use of chance has a stream of its own, so no part of the study depends on another's size.
 STREAMS = ("narrow", "wide", "untrained", "train", "test", "trials", "weights", "noise")
 
