@@ -8,10 +8,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 from scipy import io
 
-from zsc.analysis.recording import Recording
+from zsc.analysis.recording import Recording, require_memory
 from zsc.errors import ZscError
 
 SUFFIXES = (".npz", ".mat")
@@ -52,7 +51,7 @@ def _read_npz(path: Path) -> tuple[list[str], dict[str, np.ndarray]]:
     with zipfile.ZipFile(path) as archive:
         members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
         wanted = [name for name in members if name.lower() in WANTED]
-        _require_memory(sum(members[name].file_size for name in wanted))
+        require_memory(sum(members[name].file_size for name in wanted), "its arrays")
         for name in wanted:
             with archive.open(members[name]) as file:
                 try:
@@ -70,17 +69,9 @@ def _read_npz(path: Path) -> tuple[list[str], dict[str, np.ndarray]]:
 def _read_mat(path: Path) -> tuple[list[str], dict[str, np.ndarray]]:
     shapes = {name: shape for name, shape, _ in io.whosmat(path)}
     wanted = [name for name in shapes if name.lower() in WANTED]
-    _require_memory(sum(8 * math.prod(shapes[name]) for name in wanted))
+    require_memory(sum(8 * math.prod(shapes[name]) for name in wanted), "its arrays")
     loaded = io.loadmat(path, variable_names=wanted) if wanted else {}
     return list(shapes), {name.lower(): loaded[name] for name in wanted}
-
-
-def _require_memory(size: int) -> None:
-    free = psutil.virtual_memory().available
-    if 2 * size > free:
-        raise ZscError(
-            f"its arrays need {2 * size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free"
-        )
 
 
 def _recording(arrays: dict[str, np.ndarray], names: Collection[str], smallest: int) -> Recording:

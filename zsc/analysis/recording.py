@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import psutil
 from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 from scipy import sparse
@@ -120,6 +121,16 @@ def group_means(values: np.ndarray, labels: np.ndarray, groups: int) -> np.ndarr
         sums += members @ values[start : start + step].reshape(len(part), -1)
     sizes = np.bincount(labels, minlength=groups)[:, None]
     return (sums / np.where(sizes, sizes, np.nan)).reshape(groups, *values.shape[1:])
+
+
+def require_memory(size: int, what: str) -> None:
+    """Refuse `size` bytes of activity unless twice that is free."""
+    free = psutil.virtual_memory().available
+    if 2 * size > free:
+        raise ZscError(
+            f"analysing {what} needs {2 * size / 1e9:,.1f} GB of memory, "
+            f"and {free / 1e9:,.1f} GB is free"
+        )
 
 
 def _finite(name: str, values: ArrayLike) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from zsc.analysis import anova, geometry, scaling, spatial, tuning
 from zsc.analysis.recording import Recording
@@ -86,6 +87,9 @@ class _Battery:
             "tuning_p": self.curves.p_replicates,
             "prefer_ends": preferences.share.iloc[[0, -1]].sum(skipna=False),
         }
+        if len(counts) > 2 and units.selective.any():
+            ends, total = preferences.units.iloc[[0, -1]].sum(), preferences.units.sum()
+            self.measures["prefer_ends_p"] = stats.binom.sf(ends - 1, total, 2 / len(counts))
         if counts[0] == 0:
             self.measures["prefer_zero"] = preferences.share.iloc[0]
 

@@ -48,7 +48,7 @@ def _files(paths: Sequence[str | Path]) -> list[Path]:
             files = [file for file in sorted(path.iterdir()) if file.suffix.lower() == ".csv"]
             files = [file for file in files if not file.name.startswith((".", "~$"))]
             if not files:
-                raise ZscError(f"{path} holds no CSV files")
+                raise ZscError(f"{path} holds no run, no study and no CSV files")
         found.update({file.resolve(): file for file in files})
     if not found:
         raise ZscError("no trial files were given")

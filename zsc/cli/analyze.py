@@ -1,3 +1,179 @@
+"""`zsc analyze`, `zsc report` and `zsc stimuli`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from zsc.errors import ZscError
+
+if TYPE_CHECKING:
+    from zsc.report.page import Report
+
 app = typer.Typer()
+
+MANIFESTS = {"zero.json": "zero", "study.json": "study", "manifest.json": "run"}
+Split = Annotated[
+    str | None,
+    typer.Option(help="The split to record.", show_default="ood-both, or the task's nearest"),
+]
+Splits = Annotated[
+    int, typer.Option(min=1, max=100_000, help="Random halvings for the paper's dimensionality.")
+]
+
+
+@app.command()
+def analyze(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="RUN_OR_FILE...",
+            help="A run or study folder; an .npz or .mat of activations; or people's trial CSVs.",
+        ),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="The folder to write.", show_default="beside the input")
+    ] = None,
+    split: Split = None,
+    splits: Splits = 1000,
+    smallest_count: Annotated[
+        int, typer.Option(min=0, help="The count that numerosity 0 means in the authors' files.")
+    ] = 1,
+    model: Annotated[
+        list[Path] | None, typer.Option(help="A gaze run or study to plot beside people. Repeats.")
+    ] = None,
+) -> None:
+    """Analyse a run, a file of activations or people's trials: tables, figures and a page."""
+    from zsc.report.export import check_folder, write_folder
+
+    kinds = {_kind(path) for path in paths}
+    if len(paths) > 1 and kinds != {"trials"}:
+        raise ZscError("only trial CSVs are analysed together; give a run or an array file alone")
+    first, kind = paths[0], kinds.pop()
+    if kind == "zero":
+        raise ZscError(f"zsc zero has analysed {first} already; zsc report redraws its page")
+    if model and kind != "trials":
+        raise ZscError("--model goes with people's trial CSVs")
+    if split and kind in ("trials", "arrays"):
+        raise ZscError("--split goes with a run or a study")
+    beside = "trials" if len(paths) > 1 else first.stem
+    out = out or (first / "analysis" if first.is_dir() else first.with_name(f"{beside}-analysis"))
+    check_folder(out)
+    if kind == "trials":
+        report = _people(paths, model or [])
+    elif kind == "arrays":
+        report = _arrays(first, splits, smallest_count)
+    else:
+        report = _networks(first, kind, split, splits)
+    _announce(report, write_folder(out, report))
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run, study or zero folder.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The page to write.", show_default="DIR/report.html")
+    ] = None,
+    split: Split = None,
+    splits: Splits = 1000,
+) -> None:
+    """Write one self-contained HTML page: the papers' figures and claims beside ours."""
+    kind = _kind(folder)
+    if kind == "zero":
+        from zsc.report.zero import write_page
+
+        if out or split:
+            raise ZscError("a zero study's page stays in its folder, and takes no --out or --split")
+        print(f"Wrote {write_page(folder)}")
+    elif kind in ("run", "study"):
+        from zsc.report.page import check_page, write_html
+
+        path = out or folder / "report.html"
+        check_page(path)
+        page = _networks(folder, kind, split, splits)
+        _announce(page, write_html(path, page.title, page.summary, page.sections))
+    else:
+        raise ZscError(f"{folder} is not a run, study or zero folder; try zsc analyze")
+
+
+@app.command()
+def stimuli(
+    out: Annotated[Path, typer.Option(help="The folder to write.")] = Path("runs/stimuli"),
+    participants: Annotated[int, typer.Option(help="Fours are counterbalanced.")] = 24,
+    seed: Annotated[int, typer.Option(help="Decides the scenes and the block orders.")] = 0,
+    size: Annotated[int, typer.Option(help="The side of each square image, in pixels.")] = 728,
+) -> None:
+    """Export the human experiment: each participant's images and block schedule."""
+    from zsc.stimuli.experiment import export
+
+    folders = export(out, participants, seed, size, lambda done: _progress(f"Wrote {done}"))
+    print(f"{out} holds images and a schedule for {len(folders)} participants")
+
+
+def _kind(path: Path) -> str:
+    from zsc.analysis import array_files, trial_files
+
+    if not path.exists():
+        raise ZscError(f"{path} does not exist")
+    if path.is_dir():
+        return next((kind for name, kind in MANIFESTS.items() if (path / name).exists()), "trials")
+    if path.suffix.lower() in array_files.SUFFIXES:
+        return "arrays"
+    if path.suffix.lower() in trial_files.SUFFIXES:
+        return "trials"
+    raise ZscError(f"cannot read {path}: save activations as .npz or .mat, and trials as .csv")
+
+
+def _arrays(path: Path, splits: int, smallest_count: int) -> "Report":
+    from zsc.analysis import battery, read_recording
+    from zsc.report.sections import recording_report
+
+    recording = read_recording(path, smallest_count)
+    shape = " × ".join(f"{size:,}" for size in recording.activity.shape)
+    summary = f"Activity of {shape}, for counts {', '.join(map(str, recording.counts))}."
+    return recording_report(path.name, summary, battery(recording, splits))
+
+
+def _people(paths: list[Path], models: list[Path]) -> "Report":
+    from zsc.analysis import read_trials
+    from zsc.report.people import people_report
+
+    trials = read_trials(paths)
+    if not models:
+        return people_report(trials, {})
+    from zsc.runs.analyze import gaze_accuracy, open_study
+    from zsc.runs.run import Run
+
+    runs: list[Run] = []
+    for folder in dict.fromkeys(models):
+        runs += open_study(folder)[1].values() if _kind(folder) == "study" else [Run(folder)]
+    simulations = gaze_accuracy(runs)
+    if not simulations:
+        raise ZscError("--model needs a run on the gaze-simple or gaze-distracters task")
+    return people_report(trials, simulations)
+
+
+def _networks(folder: Path, kind: str, split: str | None, splits: int) -> "Report":
+    from zsc.report.run_page import run_report
+    from zsc.report.study_page import study_report
+    from zsc.runs.run import load
+
+    if kind == "study":
+        return study_report(folder, split, splits, _progress)
+    return run_report(load(folder), split, splits, _progress)
+
+
+def _progress(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def _announce(report: "Report", page: Path) -> None:
+    print(report.summary)
+    for claim in (claim for section in report.sections for claim in section.claims):
+        verdict = {True: "holds", False: "differs", None: "undecided"}[claim.holds]
+        print(f"{verdict:>10}  {claim.statement}: {claim.measured}")
+    if "skipped" in report.tables:
+        for row in report.tables["skipped"].drop_duplicates(["analysis", "reason"]).itertuples():
+            print(f"{'left out':>10}  {row.analysis}: {row.reason}")
+    print(f"Wrote {page}")

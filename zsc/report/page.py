@@ -50,12 +50,29 @@ class Section:
     claims: Sequence[Claim] = ()
 
 
-def write_html(path: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
-    """Write the page, replacing only an earlier page of ours. All text is escaped."""
+@dataclass(frozen=True)
+class Report:
+    """A page's contents, and the tables that they were drawn from."""
+
+    title: str
+    summary: str
+    sections: Sequence[Section]
+    tables: dict[str, pd.DataFrame]
+
+
+def check_page(path: Path) -> None:
+    """Refuse a path that holds anything but an earlier page of ours."""
+    if path.is_dir():
+        raise ZscError(f"{path} is a folder; name the page itself, such as {path / 'report.html'}")
     if path.exists():
         with path.open("rb") as file:
             if SIGNATURE not in file.read(1024):
                 raise ZscError(f"{path} exists and is not a zsc report; move it or name another")
+
+
+def write_html(path: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:
+    """Write the page, replacing only an earlier page of ours. All text is escaped."""
+    check_page(path)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("zsc.report"),
         autoescape=True,

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from populations import glimpsing, population
+
+from zsc import ZscError, analysis
+from zsc.report.claims import coding_claims, judged
+from zsc.runs import analyze_cache
+
+
+def verdicts(tables):
+    return {claim.statement: claim.holds for claim in coding_claims(tables)}
+
+
+def test_a_planted_code_is_found_and_nothing_is_left_out():
+    tables = analysis.battery(glimpsing(units=60), splits=5)
+    measures = tables["measures"].iloc[0]
+    assert tables["skipped"].empty
+    assert (measures.code, measures.code_shuffled) == ("log", "none")
+    assert measures.selective == measures.ramping == 1
+    assert verdicts(tables)["The code is logarithmic, judged on peaked units alone"] is True
+
+
+def test_noise_bears_out_no_claim():
+    tables = analysis.battery(population("flat", units=500)[0], splits=5)
+    assert tables["skipped"].analysis.tolist() == ["ramping", "spatial fields"]
+    assert tables["measures"].dimensions[0] == 0
+    assert set(verdicts(tables).values()) == {False}
+
+
+@pytest.mark.parametrize("units, spread", [(1, 1), (6, 0)], ids=["one unit", "silent"])
+def test_what_a_recording_does_not_allow_is_listed_with_the_reason(units, spread):
+    activity = spread * np.random.default_rng(0).normal(size=(16, 2, units))
+    tables = analysis.battery(analysis.Recording(activity, {"count": [0, 1] * 8}), splits=2)
+    reasons = tables["skipped"].set_index("analysis").reason
+    assert "four counts" in reasons["linear against log"]
+    assert ("4 units" if spread else "constant") in reasons["dimensionality"]
+    assert True not in verdicts(tables).values()
+
+
+def test_too_few_trials_are_refused():
+    with pytest.raises(ZscError, match=r"too few trials.*count 1 has 3"):
+        analysis.battery(population("log", per_count=3)[0])
+
+
+def test_a_claim_holds_only_if_every_seed_meets_it():
+    def holds(met, leans=None):
+        return judged("", "", "", pd.Series(met), leans and pd.Series(leans)).holds
+
+    assert [holds([True, True]), holds([True, False]), holds([False, False])] == [True, None, False]
+    assert holds([False, False], leans=[True, False]) is None
+
+
+def test_the_summary_keeps_seeds_that_have_a_measure():
+    table = pd.DataFrame({"seed": [0, 1, 2], "r": [1.0, np.nan, 3.0], "code": "log"})
+    assert analysis.summarise(table).values.tolist() == [["r", 2, 1, 3, 2]]
+
+
+def test_the_cache_repeats_no_work_and_survives_damage(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZSC_CACHE", str(tmp_path))
+    calls, battery = [], analysis.battery
+    monkeypatch.setattr(analysis, "battery", lambda *args: calls.append(1) or battery(*args))
+    recording, _ = population("log", units=8, per_count=8)
+    fresh, again = (analyze_cache.cached_battery(recording, 2) for _ in range(2))
+    assert len(calls) == 1 and list(again) == list(fresh)
+    pd.testing.assert_frame_equal(again["measures"], fresh["measures"])
+
+    (entry,) = tmp_path.glob("analyses/*")
+    entry.write_bytes(entry.read_bytes()[:-100])
+    pd.testing.assert_frame_equal(
+        analyze_cache.cached_battery(recording, 2)["units"], fresh["units"]
+    )
+    analyze_cache.cached_battery(recording.shuffled(np.random.default_rng(0)), 2)
+    assert len(calls) == 3

@@ -1,0 +1,85 @@
+"""Figures of accuracy, a dot for each seed or person."""
+
+import itertools
+import textwrap
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from zsc.report import style
+from zsc.report.style import BLUE, GREY, INK, ORANGE, PALETTE, panels, styled
+
+KEY = (
+    "Bars are means, dots are seeds, and whiskers are bootstrapped 95% intervals. Diamonds are "
+    "published means, and the dotted line is chance."
+)
+GAZE_COLOURS = {"free": BLUE, "fixed": ORANGE}
+
+
+@styled
+def conditions(final: pd.DataFrame) -> Figure:
+    """Figs. 2, 3 and S1: every condition of one task, four to a row."""
+    groups = list(final.groupby("condition", sort=False))
+    columns = min(4, len(groups))
+    figure, axes = panels(
+        -(-len(groups) // columns), columns, (2.35 + (columns < 3), 2.6), sharey=True
+    )
+    colours = split_colours(final.split)
+    for panel, (name, rows) in zip(axes, groups, strict=False):
+        draw_bars(panel, rows, colours)
+        panel.set_title(textwrap.fill(str(name), 28, max_lines=3), fontsize=9)
+        if not panel.get_subplotspec().is_first_col():
+            panel.set_ylabel("")
+    for panel in axes[len(groups) :]:
+        panel.set_visible(False)
+    return figure
+
+
+@styled
+def gaze(groups: dict[str, pd.DataFrame]) -> Figure:
+    """Figs. 4C to 4F: accuracy by task and gaze, a panel for people and for each model."""
+    columns = min(4, len(groups))
+    figure, axes = panels(
+        -(-len(groups) // columns), columns, (2.35 + (columns < 3), 2.9), sharey=True
+    )
+    for panel, (name, table) in zip(axes, groups.items(), strict=False):
+        tasks = sorted(table.task.unique(), reverse=True)
+        for (task, view), rows in table.groupby(["task", "gaze"]):
+            x = tasks.index(task) + {"free": -0.19, "fixed": 0.19}.get(view, 0)
+            style.bar_with_dots(panel, x, rows.accuracy, 0.36, color=GAZE_COLOURS.get(view, GREY))
+        panel.set_xticks(range(len(tasks)), tasks)
+        panel.set_title(textwrap.fill(name, 28, max_lines=3), fontsize=9)
+        mark_chance(panel, table.chance.iloc[0])
+        style.percent(panel, top=1.04)
+    for panel in axes[len(groups) :]:
+        panel.set_visible(False)
+    axes[0].set_ylabel("Accuracy")
+    keys = [Patch(color=c, alpha=0.75, label=f"{view} gaze") for view, c in GAZE_COLOURS.items()]
+    figure.legend(handles=keys, loc="outside lower center", ncols=2)
+    return figure
+
+
+def split_colours(splits: pd.Series) -> dict[str, str]:
+    """As in the learning curves, where the first colour is the training split's."""
+    return dict(zip(splits.unique(), itertools.cycle(PALETTE[1:])))
+
+
+def draw_bars(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
+    """Accuracy on each split, with a diamond where `published` has a figure."""
+    groups = dict(list(table.groupby("split", sort=False)))
+    for x, (name, rows) in enumerate(groups.items()):
+        style.bar_with_dots(axes, x, rows.accuracy, color=colours[name])
+        if "published" in rows:
+            axes.plot(x + 0.42, rows.published.iloc[0], "wD", mec=INK, ms=5, clip_on=False)
+    axes.set_xticks(
+        range(len(groups)), list(groups), rotation=30, ha="right", rotation_mode="anchor"
+    )
+    axes.set_ylabel("Accuracy")
+    mark_chance(axes, table.chance.iloc[0])
+    style.percent(axes, top=1.04)
+
+
+def mark_chance(axes: Axes, chance: float) -> None:
+    axes.axhline(chance, color=INK, linestyle=":", linewidth=0.8)

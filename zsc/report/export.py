@@ -1,0 +1,59 @@
+"""An analysis folder: every table as CSV, every figure as PNG, and the page."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+from filelock import FileLock
+
+from zsc.errors import ZscError
+from zsc.report.page import Picture, Report, write_html
+from zsc.report.style import png
+from zsc.storage import atomic
+
+MANIFEST = "analysis.json"
+PAGE = "report.html"
+
+
+def check_folder(folder: Path) -> list[str]:
+    """The files of an earlier analysis here, which may be replaced; refuse any other folder."""
+    if folder.exists() and not folder.is_dir():
+        raise ZscError(f"{folder} is a file; --out takes a folder")
+    if not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir()):
+        return []
+    try:
+        return [Path(name).name for name in json.loads((folder / MANIFEST).read_bytes())["files"]]
+    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+        raise ZscError(
+            f"{folder} holds files that are not from zsc analyze; choose another with --out"
+        ) from error
+
+
+def write_folder(folder: Path, report: Report) -> Path:
+    """Replace an earlier analysis, and nothing else. Returns the page, which is written last."""
+    files = {f"{name}.csv": _csv(table) for name, table in report.tables.items()}
+    for block in (block for section in report.sections for block in section.blocks):
+        if isinstance(block, Picture):
+            files[f"{block.name}.png"] = png(block.figure)
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock"):
+        earlier = check_folder(folder)
+        for name in sorted({*files, PAGE} - set(earlier)):
+            if (folder / name).exists():
+                raise ZscError(f"{folder / name} is not from zsc analyze; move it, or use --out")
+        for name in earlier:
+            (folder / name).unlink(missing_ok=True)
+        manifest = json.dumps({"files": [*files, PAGE]}, indent=1).encode()
+        for name, contents in {MANIFEST: manifest, **files}.items():
+            with atomic(folder / name) as scratch:
+                scratch.write_bytes(contents)
+        return write_html(folder / PAGE, report.title, report.summary, report.sections)
+
+
+def _csv(table: pd.DataFrame) -> bytes:
+    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
+    words = table.select_dtypes(exclude=["number", "bool"]).columns
+    safe = table.assign(
+        **{name: table[name].replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in words}
+    )
+    return safe.to_csv(index=False).encode(errors="replace")

@@ -1,0 +1,145 @@
+"""The analyses, applied to every seed of a run."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from zsc import analysis
+from zsc.analysis.recording import require_memory
+from zsc.analysis.scaling import correlate
+from zsc.analysis.suite import Tables
+from zsc.errors import ZscError, choose
+from zsc.runs.analyze_cache import cached_battery
+from zsc.runs.folder import FORMAT
+from zsc.runs.run import Run
+from zsc.stimuli import gaze
+from zsc.stimuli import splits as splits_of
+
+Progress = Callable[[str], None]
+CURVE_POINTS = 300
+UNTRAINED = (
+    "measures",
+    "units",
+    "preferences",
+    "sample_size",
+    "tuning",
+    "distance_zero",
+    "skipped",
+)
+
+
+def chosen_split(run: Run, split: str | None = None) -> str:
+    """`split`, or by default the paper's OOD both, or else the nearest that the task has."""
+    known = splits_of(run.config.data)
+    order = ("ood-both", "ood-shape", "ood-luminance", "free", "validation")
+    return choose("split", split or next(name for name in order if name in known), known)
+
+
+def unit_tables(
+    run: Run, split: str | None = None, splits: int = 1000, progress: Progress = lambda _: None
+) -> Tables:
+    """The battery on each seed's hidden layer; each table gains a "seed" column.
+
+    Tables named `untrained_…` hold the same for each seed's initial weights. A seed that cannot
+    be analysed (it diverged, say) is named in "skipped" with the reason.
+    """
+    split, config = chosen_split(run, split), run.config
+    trials = config.data.train_size if split == "train" else config.data.test_size
+    times = config.data.glimpses if config.model.kind == "rnn" else 1
+    require_memory(4 * trials * times * config.model.hidden, f"a recording of {split}")
+    parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    for place, seed in enumerate(run.seeds, 1):
+        progress(f"Analysing seed {seed} on {split} ({place} of {len(run.seeds)})")
+        for prefix in ("", "untrained_"):
+            try:
+                tables = cached_battery(run.record(split, seed, untrained=bool(prefix)), splits)
+            except ZscError as error:
+                skipped = {"analysis": [f"all of seed {seed}"], "reason": [str(error)]}
+                tables = {"skipped": pd.DataFrame(skipped)}
+            for name, table in tables.items():
+                if not prefix or name in UNTRAINED:
+                    parts[prefix + name].append(table.assign(seed=seed)[["seed", *table]])
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def development_tables(run: Run) -> Tables:
+    """Milestone confusions, per-count accuracy, and when each count was learned, by seed.
+
+    Steps count mini-batches from 1. Long curves are thinned to 300 steps, evenly on a log axis.
+    """
+    counts = list(run.config.data.counts)
+    milestones, curves, learned = [], [], []
+    for seed, confusions in zip(run.seeds, run.batch_confusions, strict=True):
+        stages = analysis.milestone_confusions(confusions, counts)
+        milestones.append(stages.assign(seed=seed, step=stages.step + 1))
+        accuracy = analysis.count_accuracy(confusions)
+        steps = np.unique(np.geomspace(1, len(accuracy), CURVE_POINTS).round().astype(int))
+        index = pd.MultiIndex.from_product([[seed], steps, counts], names=["seed", "step", "count"])
+        curves.append(pd.DataFrame({"accuracy": accuracy[steps - 1].ravel()}, index).reset_index())
+        when = pd.Series(analysis.learned_at(accuracy) + 1)
+        order = correlate(counts, when.rank(na_option="bottom")).r
+        learned.append(pd.DataFrame({"seed": seed, "count": counts, "step": when, "order": order}))
+    tables = {"milestones": milestones, "count_accuracy": curves, "learned": learned}
+    return {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
+
+
+def solvable(run: Run) -> bool:
+    """Whether the symbolic solver's assumptions hold for this run's scenes."""
+    data = run.config.data
+    plain = not (data.max_distracters or data.fixed_share)
+    return data.gaze == "bounded" and data.min_count > 0 and plain
+
+
+def integration_table(run: Run, split: str | None = None) -> pd.DataFrame:
+    """Each seed's accuracy by the symbolic solver's integration score."""
+    if not solvable(run):
+        raise ZscError("the solver needs simple counting, from 1 up, with data.gaze=bounded")
+    split = chosen_split(run, split)
+    scenes = run.scenes(split)
+    slots, reach = gaze.slot_centres(scenes.data.grid), gaze.reach(scenes.data)
+    scores = analysis.solve(scenes.points, scenes.proximity.sum(axis=-1), slots, reach).score
+    tables = []
+    for seed in run.seeds:
+        logits = np.asarray(run.outputs(split, seed).number_logits)
+        answers = logits.reshape(len(scenes), -1, logits.shape[-1])[:, -1].argmax(axis=-1)
+        correct = answers + scenes.data.min_count == scenes.count
+        tables.append(analysis.accuracy_by_score(scores, correct).assign(seed=seed))
+    return pd.concat(tables, ignore_index=True)
+
+
+def gaze_accuracy(runs: Iterable[Run]) -> dict[str, pd.DataFrame]:
+    """Each network's accuracy by seed, task and gaze, from the runs that mix in fixed gaze."""
+    groups: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+    for run in runs:
+        config = run.config
+        if not config.data.fixed_share:
+            continue
+        name, views = config.model_name, ["validation"]  # a whole image has no gaze
+        if config.model.contents != "image":
+            name += ", covert attention" if config.data.covert else ", no covert attention"
+            views = ["free", "fixed"]
+        task = "distracters" if config.data.max_distracters else "simple"
+        while task in groups[name]:
+            name += " (another run)"
+        rows = run.final[run.final.split.isin(views)].rename(columns={"split": "gaze"})
+        chance = 1 / len(config.data.counts)
+        groups[name][task] = rows[["seed", "gaze", "accuracy"]].assign(task=task, chance=chance)
+    return {name: pd.concat(tasks.values(), ignore_index=True) for name, tasks in groups.items()}
+
+
+def open_study(folder: Path) -> tuple[str, dict[str, Run]]:
+    """A study's title, and its runs by condition."""
+    path = folder / "study.json"
+    try:
+        manifest = json.loads(path.read_bytes())
+        version, title = int(manifest["format"]), str(manifest["title"])
+        held = {c["name"]: (folder / c["run"], c["seeds"]) for c in manifest["conditions"]}
+    except (ValueError, KeyError, TypeError) as error:
+        raise ZscError(f"{path} is damaged; run the study again to rewrite it") from error
+    if version > FORMAT:
+        raise ZscError(f"{folder} is in format {version}, newer than this zsc reads; upgrade zsc")
+    return title, {name: Run(*where) for name, where in held.items()}
