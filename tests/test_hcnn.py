@@ -11,7 +11,7 @@ from zsc.hcnn import fourier, layers, nasr, weights
 from zsc.hcnn.network import from_weights, initial_weights
 from zsc.stimuli.dots import dot_images
 
-SMALL = nasr.shapes((2, 3, 4, 4, 6, 16, 16, 18), classes=7)
+SMALL = nasr.shapes((2, 2, 2, 4, 4, 8, 8, 18), classes=7)
 
 
 def lively(shapes):
@@ -124,7 +124,7 @@ def test_noise_follows_the_key_and_not_the_batches(small, monkeypatch):
 
 @pytest.mark.parametrize(
     ("scheme", "bound", "bias"),
-    [("fan-in", 400**-0.5, 400**-0.5), ("xavier", (6 / (400 + 450)) ** 0.5, 0)],
+    [("fan-in", 200**-0.5, 200**-0.5), ("xavier", (6 / (200 + 450)) ** 0.5, 0)],
 )
 def test_initial_weights(scheme, bound, bias):
     found = initial_weights(SMALL, np.random.default_rng(0), scheme)
@@ -155,8 +155,8 @@ def test_bad_requests_are_refused(small, pixels, options, message):
     ("change", "message"),
     [
         ({"features.4.bias": None}, "lacks features.4.bias"),
-        ({"features.4.weight": np.zeros((3, 2, 7, 7))}, "features.4.weight has shape"),
-        ({"features.4.bias": np.full(3, np.nan)}, "NaN"),
+        ({"features.4.weight": np.zeros((2, 2, 7, 7))}, "features.4.weight has shape"),
+        ({"features.4.bias": np.full(2, np.nan)}, "NaN"),
         ({"features.30.weight": np.zeros(3)}, "also has features.30.weight"),
     ],
 )

@@ -106,7 +106,7 @@ def test_problems_are_named(data, trained, tmp_path, monkeypatch):
     os.truncate(copy / "checkpoint.safetensors", 1000)
     refused("checkpoint.safetensors is damaged", out=copy)
     broken = shutil.copytree(data, tmp_path / "broken")
-    (broken / "val" / "across" / "bad.png").write_text("not an image")
+    (broken / "train" / "across" / "bad.png").write_text("not an image")
     refused("image list", data=broken, out=trained)
     refused("bad.png is not a readable image", data=broken)
     (broken / "val" / "across").rename(broken / "val" / "other")

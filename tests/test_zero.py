@@ -30,7 +30,7 @@ LEAST = resolve("quick", images=4, wide_images=0, repetitions=0, initialisations
 @pytest.fixture(scope="module")
 def weights_file(tmp_path_factory):
     path = tmp_path_factory.mktemp("weights") / "<b>réseau 1.safetensors"
-    shapes = nasr.shapes((2, 2, 2, 4, 4, 8, 8, 16), classes=2)
+    shapes = nasr.shapes((2, 2, 2, 4, 4, 8, 8, 18), classes=2)
     weights.write(path, initial_weights(shapes, np.random.default_rng(1), "xavier"))
     return path
 
@@ -60,7 +60,7 @@ class StandIn:
             raise KeyboardInterrupt
         self.keys.append(str(key))
         self.images += [hash(image.tobytes()) for image in images if np.ptp(image)]
-        noise = np.random.default_rng(list(str(key).encode())).normal(size=(len(images), 12))
+        noise = np.random.default_rng(list(str(key).encode())).normal(size=(len(images), 100))
         return self.gain * (noise + 3 * (np.ptp(images, axis=(1, 2)) > 0)[:, None])
 
 
@@ -75,8 +75,8 @@ def test_the_command_goes_from_stimuli_to_report(finished):
     assert tables["summary"].part.tolist() == ["narrow", "wide", "untrained"]
     assert tables["matching"].groupby(["repetition", "features"]).trials.sum().tolist() == [120] * 4
     assert tables["stimuli"].query("part == 'wide'")["count"].max() == 30
-    assert len(tables["units"]) == round(tables["summary"].selective[0] * 16 * 49) > 0
-    assert read_recording(folder / "recording.npz").activity.shape == (120, 16 * 49)
+    assert len(tables["units"]) == round(tables["summary"].selective[0] * 18 * 49) > 0
+    assert read_recording(folder / "recording.npz").activity.shape == (120, 18 * 49)
     assert not (folder / "activity").exists()
     page = (folder / "report.html").read_text()
     assert page.count("<img") == 13
