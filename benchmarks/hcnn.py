@@ -5,8 +5,6 @@ the host. Each figure is the median of three passes after a warm-up; PyTorch get
 batch sizes, in each of its two memory formats.
 """
 
-import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -15,11 +13,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from benchmarks.timing import row, seconds, show
 from zsc import devices, hcnn
 from zsc.hcnn import layers, nasr
 from zsc.stimuli.dots import dot_images
-
-WORK, PASSES = "HCNN with noise", 3
 
 
 def torch_hcnn(weights: layers.Weights) -> Any:
@@ -62,10 +59,7 @@ def measure() -> list[dict]:
     rates = {"zsc": _rate(partial(hcnn.units, network, key=jax.random.key(0)), images)}
     if find_spec("torch"):
         rates["PyTorch, eager"] = _torch_rate(network.weights, images)
-    return [
-        {"work": WORK, "implementation": name, "value": rate, "unit": "images/s"}
-        for name, rate in rates.items()
-    ]
+    return [row("HCNN with noise", name, rate, "images/s") for name, rate in rates.items()]
 
 
 def _torch_rate(weights: layers.Weights, images: np.ndarray) -> float:
@@ -87,15 +81,9 @@ def _torch_rate(weights: layers.Weights, images: np.ndarray) -> float:
 
 
 def _rate(respond: Callable[[np.ndarray], Any], images: np.ndarray) -> float:
-    seconds = []
-    for _ in range(1 + PASSES):
-        start = time.perf_counter()
-        respond(images)
-        seconds.append(time.perf_counter() - start)
-    return len(images) / statistics.median(seconds[1:])
+    return len(images) / seconds(partial(respond, images))
 
 
 if __name__ == "__main__":
     print(devices.describe())
-    for row in measure():
-        print("{work}, {implementation}: {value:.1f} {unit}".format(**row))
+    show(measure())
