@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from zsc import ZscError
+from zsc.config import resolve
+from zsc.config.values import build
+
+
+def test_the_paper_recipe_is_the_published_one():
+    config = resolve("simple", recipe="paper")
+    assert (config.model.hidden, config.data.train_size, config.data.test_size) == (
+        1024,
+        10**5,
+        5000,
+    )
+    train = config.train
+    assert (train.epochs, train.batch_size, train.learning_rate, train.clip) == (300, 512, 1e-3, 2)
+    assert resolve("simple", "cnn", "paper").train.clip == 0
+    assert resolve("simple", recipe="quick").data == config.data
+    gaze = resolve("gaze-distracters", recipe="paper")
+    assert (gaze.train.weight_decay, gaze.ventral.scenes, gaze.ventral.letters) == (
+        1e-4,
+        20_000,
+        "ESUZFCKJ",
+    )
+
+
+def test_values_may_be_typed_as_people_type_them():
+    typed = {"Train.Epochs": " 2 ", "data.train_size": "1e3", "data.covert": "False"}
+    typed |= {"data.letters": "b, c", "data.luminances": "[0.2; 0.5]", "data.test_size": "1_000"}
+    exact = {"train.epochs": 2, "data.train_size": 1000, "data.covert": False}
+    exact |= {"data.letters": "BC", "data.luminances": (0.2, 0.5), "data.test_size": 1000}
+    assert resolve("Simple", "CNN", "quick", typed) == resolve("simple", "cnn", "quick", exact)
+
+
+def test_a_config_survives_json():
+    config = resolve("distracters")
+    settings = json.loads(json.dumps(config.settings()))
+    assert build(config.task, config.model_name, config.recipe, settings) == config
+
+
+@pytest.mark.parametrize(
+    ("overrides", "cause"),
+    [
+        ({"train.epoch": 1}, "did you mean train.epochs"),
+        ({"train.epochs": 0}, "from 1 to 100,000"),
+        ({"train.epochs": 1.5}, "whole number"),
+        ({"train.epochs": True}, "whole number"),
+        ({"train.learning_rate": "nan"}, "must be a number"),
+        ({"data.gaze": "wild"}, "choose from items"),
+        ({"data.letters": "AB"}, "A is the distracter"),
+        ({"data.letters": "BF"}, "share F"),
+        ({"data.letters": ""}, "at least 1"),
+        ({"data.luminances": "0.5"}, "two different values"),
+        ({"data.luminances": "0.3,0.6"}, "share a pair"),
+        ({"data.grid": 2}, "do not fit"),
+        ({"data.glimpses": 4}, "cannot fixate each"),
+        ({"data.min_count": 5}, "two counts"),
+        ({"model.contents": "none", "model.positions": False}, "no input"),
+        ({"model.kind": "cnn"}, "whole image"),
+        ({"ventral.seed": 1}, "no effect"),
+        ({"data.max_distracters": 1, "ventral.strides": "3,3,3", "data.grid": 3}, "leave nothing"),
+    ],
+)
+def test_impossible_settings_are_refused_with_the_reason(overrides, cause):
+    with pytest.raises(ZscError, match=cause):
+        resolve("simple", overrides=overrides)
+
+
+def test_help_imports_no_jax():
+    command = [sys.executable, "-X", "importtime", "-m", "zsc", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "sweep" in result.stdout and "typer" in imported
+    assert not imported & {"jax", "numpy", "pandas"}

@@ -1,0 +1,16 @@
+"""Settings: task × model × recipe, overrides and validation. Imports no JAX."""
+
+from zsc.config.presets import MODELS, RECIPES, TASKS, resolve
+from zsc.config.schema import Config, DataConfig, ModelConfig, TrainConfig, VentralConfig
+
+__all__ = [
+    "MODELS",
+    "RECIPES",
+    "TASKS",
+    "Config",
+    "DataConfig",
+    "ModelConfig",
+    "TrainConfig",
+    "VentralConfig",
+    "resolve",
+]

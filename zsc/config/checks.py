@@ -1,0 +1,103 @@
+"""Refuse combinations of settings that cannot work, with the reason."""
+
+from dataclasses import replace
+
+from zsc.config.schema import Config, DataConfig
+from zsc.errors import ZscError
+
+
+def check(config: Config) -> None:
+    _check_items(config.data)
+    _check_appearance(config.data)
+    _check_model(config)
+
+
+def _require(condition: object, reason: str) -> None:
+    if not condition:
+        raise ZscError(reason)
+
+
+def _check_items(data: DataConfig) -> None:
+    _require(
+        data.min_count < data.max_count,
+        f"data.max_count ({data.max_count}) must be above data.min_count ({data.min_count}): "
+        "there must be two counts to tell apart",
+    )
+    for name in ("distracters", "kinds"):
+        low, high = getattr(data, f"min_{name}"), getattr(data, f"max_{name}")
+        _require(low <= high, f"data.min_{name} ({low}) is above data.max_{name} ({high})")
+    items = data.max_count + data.max_distracters
+    _require(
+        items <= data.slots,
+        f"{items} items do not fit the {data.slots} slots of a {data.grid}×{data.grid} grid: "
+        "raise data.grid or lower data.max_count",
+    )
+    _require(
+        data.max_kinds <= data.max_count,
+        f"data.max_count ({data.max_count}) is too few items to show data.max_kinds "
+        f"({data.max_kinds}) different letters",
+    )
+
+
+def _check_appearance(data: DataConfig) -> None:
+    _require(
+        len(data.letters) >= data.max_kinds
+        and (not data.test_letters or len(data.test_letters) >= data.max_kinds),
+        f"data.letters and data.test_letters need at least {data.max_kinds} (data.max_kinds) each",
+    )
+    shared = "".join(letter for letter in data.letters if letter in data.test_letters)
+    _require(
+        not shared,
+        f"data.letters and data.test_letters share {shared}, so the test letters would not be "
+        "new: set both, or leave data.test_letters empty",
+    )
+    apart = f" that differ by data.contrast ({data.contrast})" if data.contrast else ""
+    _require(data.luminance_pairs, f"data.luminances needs two different values{apart}")
+    if data.test_luminances:
+        pairs = replace(data, luminances=data.test_luminances).luminance_pairs
+        _require(pairs, f"data.test_luminances needs two different values{apart}")
+        _require(
+            not set(pairs) & set(data.luminance_pairs),
+            "data.luminances and data.test_luminances share a pair, so the test luminances would "
+            "not be new: set both, or leave data.test_luminances empty",
+        )
+
+
+def _check_model(config: Config) -> None:
+    data, model, ventral = config.data, config.model, config.ventral
+    glimpsing = model.contents not in ("image", "none")
+    _require(
+        model.kind == "rnn" or (model.contents == "image" and not model.positions),
+        f"a {model.kind} sees the whole image: it needs model.contents=image and "
+        "model.positions=false",
+    )
+    _require(
+        model.positions or model.contents != "none",
+        "model.contents=none with model.positions=false leaves the network no input",
+    )
+    _require(
+        not model.misaligned or (glimpsing and model.positions),
+        "model.misaligned needs both streams: glimpse contents and positions",
+    )
+    items = data.max_count + data.max_distracters
+    _require(
+        items <= data.glimpses
+        or data.gaze not in ("items", "bounded")
+        or not (glimpsing or model.positions),
+        f"{data.glimpses} glimpses cannot fixate each of {items} items: raise data.glimpses, "
+        "or set data.gaze=uniform",
+    )
+    if ventral:
+        _require(ventral.letters, "ventral.letters needs at least one letter")
+        _require(
+            0 < len(ventral.maps) == len(ventral.strides),
+            "ventral.maps and ventral.strides need one value each for every convolution",
+        )
+        side = min(data.shape)
+        for stride in ventral.strides:
+            side = (side - 3) // stride + 1
+        _require(
+            side > 0,
+            f"ventral.strides {ventral.strides} leave nothing of a glimpse of {data.shape}: "
+            "lower them or raise data.grid",
+        )

@@ -1,0 +1,131 @@
+"""The named tasks, models and recipes. Each is a set of departures from the paper's defaults."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from zsc.config.checks import check
+from zsc.config.schema import Config
+from zsc.config.values import build, parse
+from zsc.errors import ZscError, choose
+
+Settings = dict[str, Any]
+
+_GAZE: Settings = {
+    "data.letters": "ESUZFCKJ",
+    "data.test_letters": "",
+    "data.luminances": (0.3, 0.6, 0.9),
+    "data.test_luminances": (),
+    "data.contrast": 0.3,
+    "data.min_count": 3,
+    "data.max_count": 6,
+    "data.fixed_share": 0.5,
+    "train.weight_decay": 1e-4,
+    "ventral.scenes": 20_000,
+}
+TASKS: dict[str, Settings] = {
+    "simple": {},
+    "distracters": {"data.max_distracters": 2},
+    "gaze-simple": _GAZE,
+    "gaze-distracters": _GAZE | {"data.min_distracters": 1, "data.max_distracters": 3},
+    "coherence": {"data.max_kinds": 4},
+}
+
+_WHOLE_IMAGE: Settings = {"model.contents": "image", "model.positions": False}
+_CNN: Settings = _WHOLE_IMAGE | {"model.kind": "cnn", "model.hidden": 256, "train.clip": 0}
+_MLP: Settings = _WHOLE_IMAGE | {"model.kind": "mlp", "train.clip": 0}
+MODELS: dict[str, Settings] = {
+    "dual-stream": {},
+    "no-map": {"model.map_loss": False},
+    "positions-only": {"model.contents": "none"},
+    "contents-only": {"model.positions": False},
+    "misaligned": {"model.misaligned": True},
+    "no-pretraining": {"model.contents": "end-to-end"},
+    "whole-image-rnn": _WHOLE_IMAGE,
+    "cnn": _CNN | {"model.map_loss": False},
+    "cnn-map": _CNN,
+    "mlp": _MLP | {"model.map_loss": False},
+    "mlp-map": _MLP,
+}
+
+_MUON: Settings = {
+    "train.optimizer": "muon",
+    "train.schedule": "trapezoid",
+    "train.learning_rate": 1e-2,
+    "train.weight_decay": 0.15,
+    "train.batch_size": 256,
+    "train.epochs": 12,
+    "model.hidden": 128,
+    "model.dropout": 0,
+    "model.xavier": False,
+    "model.standardise": True,
+}
+_QUICK_VENTRAL: Settings = {
+    "ventral.maps": (16, 32, 32),
+    "ventral.strides": (2, 2, 1),
+    "ventral.hidden": 128,
+    "ventral.dropout": 0,
+    "ventral.whiten": True,
+    "pretrain.optimizer": "muon",
+    "pretrain.schedule": "trapezoid",
+    "pretrain.learning_rate": 3e-3,
+    "pretrain.weight_decay": 0.05,
+    "pretrain.batch_size": 256,
+    "pretrain.epochs": 4,
+}
+# Settings for every network, then for a kind of network, then for a kind of contents.
+RECIPES: dict[str, dict[str, Settings]] = {
+    "quick": {
+        "all": _MUON | _QUICK_VENTRAL,
+        "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 4},
+        "mlp": {"model.hidden": 256},
+        "ventral": {"train.epochs": 40, "train.weight_decay": 0.08},
+        "end-to-end": {"train.epochs": 4},
+    },
+    "paper": {},
+}
+
+_PRETRAINING: Settings = {
+    "pretrain.epochs": 200,
+    "pretrain.schedule": "constant",
+    "pretrain.weight_decay": 1e-4,
+    "pretrain.clip": 0,
+}
+_NEEDS = {"ventral": ("ventral", "end-to-end"), "pretrain": ("ventral",)}
+
+
+def resolve(
+    task: str,
+    model: str = "dual-stream",
+    recipe: str = "quick",
+    overrides: Mapping[str, Any] | None = None,
+    shared: Mapping[str, Any] | None = None,
+) -> Config:
+    """The checked Config for three names and a user's overrides.
+
+    `shared` holds overrides meant for many conditions at once: those for a ventral network are
+    passed over where there is none, whereas in `overrides` they are refused.
+    """
+    task, model = choose("task", task, TASKS), choose("model", model, MODELS)
+    recipe = choose("recipe", recipe, RECIPES)
+    own = parse(overrides or {})
+    wanted = parse(shared or {}) | own
+    named = TASKS[task] | MODELS[model]
+
+    outline = build(task, model, recipe, named | wanted)
+    data, contents = outline.data, outline.model.contents
+    if contents == "glimpses" and data.max_distracters and "model.contents" not in wanted:
+        contents = "ventral"
+    settings = _PRETRAINING | named
+    settings |= {"model.contents": contents, "ventral.letters": data.letters + data.test_letters}
+    for part in ("all", outline.model.kind, contents):
+        settings |= RECIPES[recipe].get(part, {})
+    settings |= wanted
+
+    unused = tuple(f"{section}." for section, users in _NEEDS.items() if contents not in users)
+    for key in own:
+        if key.startswith(unused):
+            raise ZscError(f"{key} has no effect: {model} on {task} pretrains no ventral network")
+    used = {key: value for key, value in settings.items() if not key.startswith(unused)}
+    config = build(task, model, recipe, used)
+    check(config)
+    return config

@@ -1,0 +1,150 @@
+"""Every setting, with its paper value as the default and its valid values beside it."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+# Five rows of four pixels: one hex digit a row, top first, high bit on the left.
+GLYPHS = {
+    "A": "69F99", "B": "E9E9E", "C": "78887", "D": "E999E", "E": "F8E8F", "F": "F8E88",
+    "G": "78B97", "H": "99F99", "I": "E444E", "J": "11196", "K": "9ACA9", "N": "9DB99",
+    "O": "69996", "P": "E9E88", "R": "E9EA9", "S": "7861E", "U": "99996", "Z": "F124F",
+}  # fmt: skip
+DISTRACTER = "A"
+MAX_SEED = 2**31 - 1
+
+
+def between(low: float, high: float, default: Any) -> Any:
+    """A number, or a tuple of numbers, within inclusive limits."""
+    return field(default=default, metadata={"limits": (low, high)})
+
+
+def one_of(*choices: str) -> Any:
+    """A word; the first choice is the default."""
+    return field(default=choices[0], metadata={"choices": choices})
+
+
+def glyphs(default: str) -> Any:
+    """A set of target letters."""
+    return field(default=default, metadata={"letters": [g for g in GLYPHS if g != DISTRACTER]})
+
+
+@dataclass(frozen=True)
+class DataConfig:
+    """The scenes and how they are looked at. All seeds of a sweep share them."""
+
+    train_size: int = between(1, 2_000_000, 100_000)
+    test_size: int = between(1, 1_000_000, 5_000)
+    seed: int = between(0, MAX_SEED, 0)
+    letters: str = glyphs("BCDE")
+    test_letters: str = glyphs("FGHJ")
+    luminances: tuple[float, ...] = between(0, 1, (0.1, 0.4, 0.7))
+    test_luminances: tuple[float, ...] = between(0, 1, (0.3, 0.6, 0.9))
+    contrast: float = between(0, 1, 0.0)  # the exact luminance difference; 0 allows any
+    noise: float = between(0, 10, 0.05)
+    grid: int = between(2, 12, 6)
+    min_count: int = between(0, 144, 1)
+    max_count: int = between(1, 144, 5)
+    min_distracters: int = between(0, 143, 0)
+    max_distracters: int = between(0, 143, 0)
+    min_kinds: int = between(1, 17, 1)  # different target letters within one scene
+    max_kinds: int = between(1, 17, 1)
+    glimpses: int = between(1, 256, 12)
+    gaze: str = one_of("items", "bounded", "uniform", "centre", "custom")
+    fixed_share: float = between(0, 1, 0.0)  # of scenes seen from the centre alone
+    covert: bool = True  # whether those scenes keep the positions of free viewing
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns of an image."""
+        return 7 * self.grid + 6, 6 * self.grid + 6
+
+    @property
+    def slots(self) -> int:
+        return self.grid**2
+
+    @property
+    def counts(self) -> range:
+        return range(self.min_count, self.max_count + 1)
+
+    @property
+    def luminance_pairs(self) -> list[tuple[float, float]]:
+        """Every (foreground, background) that a scene may have."""
+        pairs = [(a, b) for a in self.luminances for b in self.luminances if a != b]
+        return [
+            (a, b) for a, b in pairs if not self.contrast or abs(abs(a - b) - self.contrast) < 1e-9
+        ]
+
+
+@dataclass(frozen=True)
+class ModelConfig:
+    """The counting network. Every control is a value here."""
+
+    kind: str = one_of("rnn", "cnn", "mlp")
+    contents: str = one_of("glimpses", "ventral", "end-to-end", "image", "none")
+    positions: bool = True
+    misaligned: bool = False
+    map_loss: bool = True
+    hidden: int = between(2, 16_384, 1024)
+    maps: int = between(1, 1024, 56)  # of each CNN convolution
+    dropout: float = between(0, 0.99, 0.5)
+    xavier: bool = True  # for the recurrent and hidden-to-out matrices
+    standardise: bool = False  # shift and scale the inputs by fixed constants
+
+
+@dataclass(frozen=True)
+class TrainConfig:
+    """The optimiser and its schedule."""
+
+    epochs: int = between(1, 100_000, 300)
+    batch_size: int = between(1, 65_536, 512)
+    optimizer: str = one_of("amsgrad", "muon")
+    schedule: str = one_of("step", "constant", "trapezoid")
+    learning_rate: float = between(1e-12, 1e3, 1e-3)
+    weight_decay: float = between(0, 100, 1e-5)
+    clip: float = between(0, 1e6, 2.0)  # global gradient norm; 0 turns clipping off
+
+
+@dataclass(frozen=True)
+class VentralConfig:
+    """The ventral network, and the scenes that it is pretrained on."""
+
+    seed: int = between(0, MAX_SEED, 0)
+    scenes: int = between(1, 1_000_000, 40_000)
+    letters: str = glyphs("BCDEFGHJ")
+    maps: tuple[int, ...] = between(1, 1024, (10, 10, 10))
+    strides: tuple[int, ...] = between(1, 3, (1, 1, 1))
+    hidden: int = between(1, 16_384, 50)
+    dropout: float = between(0, 0.99, 0.4)
+    whiten: bool = False  # decorrelate the frozen features
+
+
+@dataclass(frozen=True)
+class Config:
+    """All that decides a seed's result, apart from the seed."""
+
+    task: str
+    model_name: str
+    recipe: str
+    data: DataConfig
+    model: ModelConfig
+    train: TrainConfig
+    ventral: VentralConfig | None = None
+    pretrain: TrainConfig | None = None
+
+    def settings(self) -> dict[str, Any]:
+        """Every value under its dotted key, such as `train.epochs`."""
+        return {
+            f"{name}.{key}": value
+            for name in SECTIONS
+            if (section := getattr(self, name))
+            for key, value in asdict(section).items()
+        }
+
+
+SECTIONS: dict[str, type] = {
+    "data": DataConfig,
+    "model": ModelConfig,
+    "train": TrainConfig,
+    "ventral": VentralConfig,
+    "pretrain": TrainConfig,
+}
