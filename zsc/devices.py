@@ -1,0 +1,64 @@
+"""What we compute on: its name, its cores, its memory and its number format."""
+
+import ctypes
+import os
+import platform
+import re
+from functools import cache
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import psutil
+from jax.typing import DTypeLike
+
+from zsc.errors import ZscError
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def cores() -> int:
+    """CPU cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def describe() -> str:
+    """The device in words, such as `NVIDIA H100` or `CPU, 2 cores (AMD EPYC)`."""
+    if not on_cpu():
+        devices = jax.local_devices()
+        return (f"{len(devices)} × " if len(devices) > 1 else "") + devices[0].device_kind
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
+    return f"CPU, {cores()} core{'s' * (cores() > 1)} ({model[1] if model else platform.machine()})"
+
+
+def require_gpu() -> None:
+    """JAX falls back to the CPU with a warning at most; stop instead."""
+    if on_cpu():
+        raise ZscError("a GPU was asked for, but JAX finds none; install the `cuda` extra")
+
+
+def compute_dtype() -> DTypeLike:
+    """The format of activations in training. Weights are always float32."""
+    return jnp.float32 if on_cpu() else jnp.bfloat16
+
+
+def free_memory() -> int:
+    """Bytes that one device can still allocate."""
+    stats = jax.local_devices()[0].memory_stats()
+    if stats:
+        return stats["bytes_limit"] - stats["bytes_in_use"]
+    return psutil.virtual_memory().available
+
+
+@cache
+def keep_freed_memory() -> None:
+    """Have glibc reuse large buffers; by default each one is unmapped, then faulted in again."""
+    if on_cpu() and platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
+        mallopt(trim_threshold, 2**30)
+        mallopt(mmap_threshold, 2**30)
+        mallopt(arena_max, 1)

@@ -1,0 +1,54 @@
+"""Precomputed arrays on disk: written once, whole or not at all, and memory-mapped."""
+
+import hashlib
+import math
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import DTypeLike
+
+from zsc.devices import cores
+from zsc.stimuli.scenes import PAGE, Scenes
+from zsc.storage import atomic, cache_folder, digest, require_disk
+
+VERSION = 1  # raise it when the same scenes come to give other arrays
+
+
+def entry(scenes: Scenes, what: str) -> Path:
+    """Where `what` is kept for these scenes. The name covers their settings, layouts and gaze."""
+    content = hashlib.sha256()
+    for array in (scenes.letters, scenes.luminance, scenes.fixations, scenes.images(0, 1)):
+        content.update(array.tobytes())
+    # The layouts stand for the sizes, so a test split is shared between training sizes.
+    settings = asdict(scenes.data) | {"train_size": None, "test_size": None, "covert": None}
+    name = digest(VERSION, settings, content.hexdigest())
+    return cache_folder("stimuli") / f"{scenes.split}-{what}-{name}.npy"
+
+
+def cached(
+    path: Path, shape: tuple[int, ...], dtype: DTypeLike, page: Callable[[slice], np.ndarray]
+) -> np.ndarray:
+    """Map the array at `path`, first building it from `page(rows)` if it is absent or damaged."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        with suppress(FileNotFoundError, ValueError, EOFError):
+            array = np.lib.format.open_memmap(path, mode="r")
+            if array.shape == shape and array.dtype == dtype:
+                return array
+        for abandoned in path.parent.glob(f".partial-*-{path.name}"):
+            abandoned.unlink()
+        require_disk(path.parent, math.prod(shape) * np.dtype(dtype).itemsize, "the stimulus cache")
+        # Plain writes: on a full disk they raise an error, where a writable map gets SIGBUS.
+        with atomic(path) as scratch, scratch.open("wb") as file, ThreadPoolExecutor() as pool:
+            header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(file, header)
+            pages = [slice(start, start + PAGE) for start in range(0, shape[0], PAGE)]
+            for first in range(0, len(pages), cores()):
+                for rows in pool.map(page, pages[first : first + cores()]):
+                    file.write(np.ascontiguousarray(rows, dtype).data)
+        return np.lib.format.open_memmap(path, mode="r")

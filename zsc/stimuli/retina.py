@@ -1,0 +1,144 @@
+"""Log-polar glimpses, equal to scikit-image's `warp_polar`.
+
+At whole-pixel fixations the warp is one fixed bilinear stencil. Its inner rings read the same few
+pixels many times over, so a glimpse is stored in *compact* form: those pixels, then the samples of
+the outer rings. That is half the values, and the glimpse is a fixed linear function of them.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+from numpy.typing import ArrayLike
+
+from zsc.errors import ZscError
+
+
+@dataclass(frozen=True, eq=False)
+class Retina:
+    """The stencil for one image shape. Offsets index the flat, edge-padded image."""
+
+    shape: tuple[int, int]
+    margin: int
+    pixels: Int[np.ndarray, " pixel"]  # offsets that the inner rings read
+    inner: Float[np.ndarray, "pixel angle_ring"]  # their weight in each inner sample
+    corners: Int[np.ndarray, "4 angle_ring"]  # offsets that each outer sample reads
+    weights: Float[np.ndarray, "4 angle_ring"]
+
+    @property
+    def size(self) -> int:
+        """Values in a compact glimpse."""
+        return len(self.pixels) + self.corners.shape[1]
+
+    def sample(
+        self, images: Float[Array, "image y x"], fixations: Int[Array, "image glimpse 2"]
+    ) -> Float[Array, "image glimpse compact"]:
+        stride = self.shape[1] + 2 * self.margin
+
+        def one(image: Array, points: Array) -> Array:
+            flat = jnp.pad(image, self.margin, mode="edge").ravel()
+            centre = (points[:, 1:] + self.margin) * stride + points[:, :1] + self.margin
+
+            def read(offsets: np.ndarray) -> Array:
+                return flat.at[centre + offsets].get(
+                    mode="promise_in_bounds", wrap_negative_indices=False
+                )
+
+            outer = sum(read(c) * w for c, w in zip(self.corners, self.weights, strict=True))
+            return jnp.concatenate([read(self.pixels), outer], axis=-1)
+
+        return jax.vmap(one)(images, fixations)
+
+    def expand(self, compact: Float[Array, "... compact"]) -> Float[Array, "... angle ring"]:
+        pixels, outer = jnp.split(compact, [len(self.pixels)], axis=-1)
+        parts = (pixels @ self.inner.astype(compact.dtype), outer)
+        return jnp.concatenate([p.reshape(*p.shape[:-1], self.shape[0], -1) for p in parts], -1)
+
+    def fold(self, kernel: Float[Array, "angle_ring out"]) -> Float[Array, "compact out"]:
+        """The matrix for which `compact @ fold(kernel)` is `expand(compact).ravel() @ kernel`."""
+        rings = self.inner.shape[1] // self.shape[0]
+        parts = jnp.split(kernel.reshape(*self.shape, -1), [rings], axis=1)
+        inner, outer = (part.reshape(-1, kernel.shape[-1]) for part in parts)
+        return jnp.concatenate([self.inner.astype(kernel.dtype) @ inner, outer])
+
+
+@cache
+def retina(shape: tuple[int, int]) -> Retina:
+    """Rows of a glimpse are angles; columns are radii, log-spaced up to half the diagonal."""
+    rows, columns = shape
+    radius = np.hypot(rows, columns) / 2
+    margin = int(radius) + 2
+    rings = radius ** (np.arange(columns) / columns)
+    angles = 2 * np.pi * np.arange(rows)[:, None] / rows
+    (y, down), (x, right) = (np.divmod(rings * f(angles), 1) for f in (np.sin, np.cos))
+    stride = columns + 2 * margin
+    corners = np.array([y * stride + x + step for step in (0, 1, stride, stride + 1)], np.int32)
+    weights = np.array([v * h for v in (1 - down, down) for h in (1 - right, right)], np.float32)
+
+    cut = min(range(1, columns), key=lambda k: len(np.unique(corners[..., :k])) - rows * k)
+    pixels, which = np.unique(corners[..., :cut].reshape(4, -1), return_inverse=True)
+    # Tensor cores want sizes in multiples of 16; the extra pixels have no weight.
+    pixels = np.pad(pixels, (0, -(len(pixels) + rows * (columns - cut)) % 16))
+    inner = np.zeros((len(pixels), rows * cut), np.float32)
+    inner[which, np.arange(rows * cut)] = weights[..., :cut].reshape(4, -1)
+    outer = (array[..., cut:].reshape(4, -1) for array in (corners, weights))
+    return Retina(shape, margin, pixels, inner, *outer)
+
+
+def checked_images(images: ArrayLike) -> Float[np.ndarray, "image y x"]:
+    """A user's images as float32 luminances. Integer images are read as 0–255."""
+    array = np.asarray(images)
+    if array.dtype.kind not in "biuf" or array.ndim != 3 or min(array.shape[1:]) < 2:
+        raise ZscError(
+            f"images must be numbers of shape [image, y, x], not {array.dtype} {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        raise ZscError("images hold NaN or infinite values")
+    if array.dtype.kind in "iu":
+        if array.size and not 0 <= array.min() <= array.max() <= 255:
+            raise ZscError("integer images must lie in 0–255; give others as floats in 0–1")
+        return array.astype(np.float32) / 255
+    return array.astype(np.float32, copy=False)
+
+
+def checked_fixations(
+    fixations: ArrayLike, images: Float[np.ndarray, "image y x"]
+) -> Int[np.ndarray, "image glimpse 2"]:
+    array = np.asarray(fixations)
+    count, rows, columns = images.shape
+    if array.dtype.kind not in "iuf" or array.ndim != 3 or array.shape[::2] != (count, 2):
+        raise ZscError(
+            f"fixations for {count} images must be numbers of shape [{count}, glimpse, (x, y)], "
+            f"not {array.dtype} {array.shape}"
+        )
+    if not array.shape[1]:
+        raise ZscError("fixations must hold at least one glimpse an image")
+    for fault, rule in (
+        (array != np.round(array), "is not a whole pixel"),
+        ((array < 0) | (array >= (columns, rows)), f"is outside x < {columns}, y < {rows}"),
+    ):
+        if fault.any():
+            image, glimpse, _ = np.argwhere(fault)[0]
+            raise ZscError(f"fixation {array[image, glimpse].tolist()} of image {image} {rule}")
+    return array.astype(np.int32)
+
+
+@jax.jit
+def _warp(images: Array, fixations: Array) -> Array:
+    eye = retina((images.shape[1], images.shape[2]))
+    with jax.default_matmul_precision("highest"):
+        return eye.expand(eye.sample(images, fixations))
+
+
+def log_polar(images: ArrayLike, fixations: ArrayLike) -> Float[np.ndarray, "image glimpse y x"]:
+    """Glimpses of `images` [image, 48, 42] at whole-pixel `fixations` [image, glimpse, (x, y)]."""
+    pixels = checked_images(images)
+    points = checked_fixations(fixations, pixels)
+    glimpses = np.empty((*points.shape[:2], *pixels.shape[1:]), np.float32)
+    for start in range(0, len(pixels), 100):
+        page = slice(start, start + 100)
+        glimpses[page] = _warp(pixels[page], points[page])
+    return glimpses
