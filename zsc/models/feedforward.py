@@ -1,0 +1,28 @@
+"""The controls that see the whole image at once."""
+
+import flax.linen as nn
+import jax.numpy as jnp
+
+from zsc.models.counter import Counter, Output
+from zsc.models.layers import Batch, convolutions, dense, dropout, leaky
+
+
+class CNN(Counter):
+    @nn.compact
+    def __call__(self, batch: Batch, train: bool = False, every: bool = False) -> Output:
+        maps = self.model.maps
+        layers = [(3, maps, 1, False), (2, maps, 1, True), (2, maps, 1, False)]
+        x = dropout(convolutions(self.pixels(batch["images"]), layers), self.model.dropout, train)
+        hidden = leaky(dense("hidden", x, self.model.hidden))
+        # The authors' CNN takes the map's logits after the activation, and has a number bias.
+        map_logits = leaky(dense("map", hidden, self.data.slots)).astype(jnp.float32)
+        return Output(hidden, map_logits, dense("number", map_logits, len(self.data.counts)))
+
+
+class MLP(Counter):
+    @nn.compact
+    def __call__(self, batch: Batch, train: bool = False, every: bool = False) -> Output:
+        x = self.pixels(batch["images"]).reshape(len(batch["images"]), -1)
+        for layer in range(1, 5):
+            x = leaky(dense(f"hidden{layer}", x, self.model.hidden))
+        return self.read_out(x, dropout(x, self.model.dropout, train))

@@ -1,0 +1,89 @@
+"""Layers initialised as in PyTorch. They hold float32 weights and compute in the input's dtype."""
+
+import math
+from collections.abc import Callable
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from zsc.devices import on_cpu
+from zsc.models.products import convolve, matmul
+
+SLOPE = 0.1
+PIECE = 8  # images that the CPU convolves at a time
+Batch = dict[str, Array]
+
+
+def leaky(x: Array) -> Array:
+    return jax.nn.leaky_relu(x, SLOPE)
+
+
+def standard(luminance: Array) -> Array:
+    """Bring luminances near mean 0 and SD 1, by constants that the next layer could absorb."""
+    return (luminance - 0.4) * 4
+
+
+class Weights(nn.Module):
+    """A kernel [..., in, out] and a bias, both U(±1/√fan_in) unless the kernel is Xavier's."""
+
+    shape: tuple[int, ...]
+    xavier: bool = False
+    bias: bool = True
+
+    @nn.compact
+    def __call__(self) -> tuple[Array, Array]:
+        fan_in, fan_out = math.prod(self.shape[:-1]), self.shape[-1]
+        plain = fan_in**-0.5
+        bound = (12 / (fan_in + fan_out)) ** 0.5 if self.xavier else plain  # gain √2
+        kernel = self.param("kernel", _uniform(bound), self.shape)
+        if not self.bias:
+            return kernel, jnp.zeros(fan_out)
+        return kernel, self.param("bias", _uniform(plain), (fan_out,))
+
+
+def _uniform(bound: float) -> Callable[[Array, tuple[int, ...]], Array]:
+    return lambda key, shape: jax.random.uniform(key, shape, jnp.float32, -bound, bound)
+
+
+def affine(x: Array, kernel: Array, bias: Array) -> Array:
+    return matmul(x, kernel.astype(x.dtype)) + bias.astype(x.dtype)
+
+
+def dense(name: str, x: Array, units: int, xavier: bool = False, bias: bool = True) -> Array:
+    return affine(x, *Weights((x.shape[-1], units), xavier, bias, name=name)())
+
+
+def dropout(x: Array, rate: float, train: bool) -> Array:
+    return nn.Dropout(rate, deterministic=not train)(x)
+
+
+def convolutions(
+    images: Float[Array, "image y x"], layers: list[tuple[int, int, int, bool]]
+) -> Float[Array, "image feature"]:
+    """Valid convolutions with leaky ReLU, each given as (size, maps, stride, 2×2 max-pool)."""
+    weights, channels = [], 1
+    for index, (size, maps, _, _) in enumerate(layers, start=1):
+        weights.append(Weights((size, size, channels, maps), name=f"conv{index}")())
+        channels = maps
+
+    def trunk(x: Array) -> Array:
+        x = x[..., None]
+        for (kernel, bias), (_, _, stride, pool) in zip(weights, layers, strict=True):
+            x = convolve(x, kernel.astype(x.dtype), stride)
+            x = leaky((_max_pool(x) if pool else x) + bias.astype(x.dtype))
+        return x.reshape(len(x), -1)
+
+    if not on_cpu() or len(images) <= PIECE:
+        return trunk(images)
+    # A few images at a time stay in the CPU's cache; recomputing them beats storing them.
+    pieces = jnp.pad(images, ((0, -len(images) % PIECE), (0, 0), (0, 0)))
+    flat = jax.lax.map(jax.checkpoint(trunk), pieces.reshape(-1, PIECE, *images.shape[1:]))
+    return flat.reshape(len(pieces), -1)[: len(images)]
+
+
+def _max_pool(x: Float[Array, "image y x map"]) -> Float[Array, "image half_y half_x map"]:
+    rows, columns = x.shape[1] // 2, x.shape[2] // 2
+    x = x[:, : 2 * rows, : 2 * columns].reshape(len(x), rows, 2, columns, 2, -1)
+    return x.max(axis=(2, 4))

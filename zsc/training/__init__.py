@@ -1,0 +1,1 @@
+"""One training loop, written for one seed, and the one place that maps it over seeds."""

@@ -1,0 +1,114 @@
+"""From scenes to the arrays that a network is fed."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from zsc.config import Config
+from zsc.models.ventral import FEATURES, Ventral
+from zsc.stimuli import cache
+from zsc.stimuli.retina import retina
+from zsc.stimuli.scenes import Scenes, stream
+from zsc.storage import digest
+
+Arrays = dict[str, np.ndarray]
+
+
+class FrozenVentral(NamedTuple):
+    """A pretrained ventral network. The counter is fed `(features − mean) @ whitening`."""
+
+    params: Any
+    mean: Float[np.ndarray, " feature"]
+    whitening: Float[np.ndarray, "feature feature"]
+
+
+def ventral_network(config: Config, dtype: Any = jnp.float32) -> Ventral:
+    assert config.ventral
+    return Ventral(config.ventral, config.data.shape, config.model.standardise, dtype)
+
+
+@jax.jit
+def compact_glimpses(images: Array, fixations: Array) -> Float[Array, "image glimpse compact"]:
+    """Half precision rounds a luminance by at most 0.0005, a hundredth of the pixel noise."""
+    return retina(images.shape[1:]).sample(images, fixations).astype(jnp.float16)
+
+
+@partial(jax.jit, static_argnums=0)
+def features(network: Ventral, frozen: FrozenVentral, glimpses: Array) -> Array:
+    with jax.default_matmul_precision("highest"):
+        raw, _ = network.apply({"params": frozen.params}, glimpses)
+        return (raw - frozen.mean) @ frozen.whitening
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """Feeds one configuration's network, in training and afterwards alike."""
+
+    config: Config
+    ventral: FrozenVentral | None = None
+
+    @property
+    def view(self) -> tuple[str, tuple[int, ...], type] | None:
+        """The name, shape for one scene and dtype of what the network sees, if anything."""
+        data = self.config.data
+        glimpses = ("contents", (data.glimpses, retina(data.shape).size), np.float16)
+        views: dict[str, tuple[str, tuple[int, ...], type]] = {
+            "image": ("images", data.shape, np.float32),
+            "glimpses": glimpses,
+            "end-to-end": glimpses,
+            "ventral": ("contents", (data.glimpses, FEATURES), np.float32),
+        }
+        return views.get(self.config.model.contents)
+
+    def shapes(self, size: int) -> dict[str, Any]:
+        """What `arrays` would return for so many scenes, as shapes alone."""
+        data = self.config.data
+        parts: list[Any] = [("count", (), np.int32), ("map", (data.slots,), bool), self.view]
+        if self.config.model.positions:
+            parts.append(("positions", (data.glimpses, 2), np.float32))
+        return {
+            name: jax.ShapeDtypeStruct((size, *shape), dtype)
+            for name, shape, dtype in filter(None, parts)
+        }
+
+    def see(
+        self, images: Float[np.ndarray, "image y x"], fixations: Int[np.ndarray, "image glimpse 2"]
+    ) -> np.ndarray:
+        if self.config.model.contents == "image":
+            return images
+        seen = compact_glimpses(images, fixations)
+        if self.ventral:
+            seen = features(ventral_network(self.config), self.ventral, seen)
+        return np.asarray(seen)
+
+    def positions(self, attended: Int[np.ndarray, "image glimpse 2"]) -> Arrays:
+        if not self.config.model.positions:
+            return {}
+        return {"positions": (attended / self.config.data.shape[::-1]).astype(np.float32)}
+
+    def arrays(self, scenes: Scenes) -> Arrays:
+        """A split's inputs and labels; the large ones come memory-mapped from the cache."""
+        attended = scenes.attended
+        if self.config.model.misaligned:
+            order = stream(scenes.data, scenes.split, "misalign").random(attended.shape[:2])
+            attended = np.take_along_axis(attended, order.argsort(axis=1)[..., None], axis=1)
+        arrays = {"count": scenes.count.astype(np.int32), "map": scenes.target_map}
+        arrays |= self.positions(attended)
+        if self.view:
+            (name, shape, dtype), fixations = self.view, scenes.fixations
+            what = name
+            if self.ventral:
+                weights = [leaf.tobytes().hex() for leaf in jax.tree.leaves(self.ventral)]
+                what = f"features-{digest(weights)}"
+            arrays[name] = cache.cached(
+                cache.entry(scenes, what),
+                (len(scenes), *shape),
+                dtype,
+                lambda page: self.see(scenes.images(page.start, page.stop), fixations[page]),
+            )
+        return arrays
