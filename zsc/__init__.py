@@ -12,6 +12,7 @@ _FUNCTIONS = {
     "sweep": "zsc.api",
     "grid": "zsc.api",
     "study": "zsc.api",
+    "Slurm": "zsc.runs.cluster",
     "load": "zsc.runs.run",
     "Run": "zsc.runs.run",
 }

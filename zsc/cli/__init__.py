@@ -1,5 +1,6 @@
 """The `zsc` command. Commands import what they need when called, so that help is instant."""
 
+import signal
 import sys
 
 import typer
@@ -19,6 +20,7 @@ for module in (sweep, analyze, zero):
 
 def main() -> None:
     """Run the command line; a problem the user can fix is one line and exit status 1."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and stop, as for Ctrl-C
     try:
         app(prog_name="zsc")
     except (ZscError, OSError) as error:

@@ -1,3 +1,124 @@
+"""`zsc sweep`, `zsc study`, `zsc settings` and `zsc cache`."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from zsc.config import MODELS, TASKS, resolve
+from zsc.config.values import KEYS
+from zsc.errors import ZscError, choose
+from zsc.storage import cache_folder
+
 app = typer.Typer()
+
+Task = Annotated[str, typer.Argument(help=", ".join(TASKS))]
+Model = Annotated[str, typer.Option(help=", ".join(MODELS))]
+Recipe = Annotated[
+    str, typer.Option(help="quick, paper, or auto: paper on an accelerator, quick on a CPU.")
+]
+Seeds = Annotated[
+    int | None, typer.Option(help="How many. By default 20 on an accelerator, 4 on a CPU.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting; `zsc settings` lists them."),
+]
+Grid = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Sweep a setting as well as seeds.")
+]
+
+
+def _pairs(texts: list[str] | None) -> dict[str, str]:
+    for text in texts or []:
+        if "=" not in text:
+            raise ZscError(f"expected KEY=VALUE, such as train.epochs=10, not {text!r}")
+    return dict(text.split("=", 1) for text in texts or [])
+
+
+@app.command()
+def sweep(
+    task: Task,
+    model: Model = "dual-stream",
+    recipe: Recipe = "auto",
+    seeds: Seeds = None,
+    first_seed: Annotated[int, typer.Option(help="The number of the first seed.")] = 0,
+    out: Annotated[Path | None, typer.Option(help="The run folder; by default in runs/.")] = None,
+    overrides: Overrides = None,
+    grid: Grid = None,
+) -> None:
+    """Train one model on one task over many seeds. The same command again resumes."""
+    task, model = choose("task", task, TASKS), choose("model", model, MODELS)
+    settings = _pairs(overrides)
+    values = {key: text.strip(",").split(",") for key, text in _pairs(grid).items()}
+
+    from zsc import api
+    from zsc.runs.planning import chosen_seeds
+
+    numbers = chosen_seeds(seeds, first_seed)
+    if values:
+        api.grid(task, values, model, recipe, numbers, out, settings)
+    else:
+        api.sweep(task, model, recipe, numbers, out, settings)
+
+
+@app.command()
+def study(
+    source: Annotated[
+        str, typer.Argument(metavar="FILE_OR_NAME", help="A TOML file, or a name such as fig2.")
+    ],
+    recipe: Recipe = "auto",
+    seeds: Seeds = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for its runs and tables.")] = None,
+    overrides: Overrides = None,
+    slurm: Annotated[bool, typer.Option("--slurm", help="Train in a SLURM job array.")] = False,
+    sbatch: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="A job option, such as partition=gpu or time=120."),
+    ] = None,
+    seeds_per_job: Annotated[
+        int | None, typer.Option(help="By default 20 with a GPU, 4 without.")
+    ] = None,
+) -> None:
+    """Run every condition of a study that is not yet done, and write its tables."""
+    if not slurm and (sbatch or seeds_per_job is not None):
+        raise ZscError("--sbatch and --seeds-per-job go with --slurm")
+    options = {
+        key.lstrip("-").replace("-", "_"): int(value) if value.isdecimal() else value
+        for key, value in _pairs(sbatch).items()
+    }
+
+    from zsc import api
+
+    cluster = api.Slurm(options, seeds_per_job) if slurm else None
+    api.study(source, recipe, seeds, out, _pairs(overrides), slurm=cluster)
+
+
+@app.command()
+def settings(
+    task: Task = "simple",
+    model: Model = "dual-stream",
+    recipe: Annotated[str, typer.Option(help="quick or paper.")] = "quick",
+) -> None:
+    """List every setting of a task, model and recipe, with the values that it may take."""
+    for key, value in resolve(task, model, recipe).settings().items():
+        rule = KEYS[key].metadata
+        valid = " ".join(rule.get("choices") or rule.get("letters") or ("true", "false"))
+        if "limits" in rule:
+            valid = "{:,} to {:,}".format(*rule["limits"])
+        typer.echo(f"{key:<24}{value!s:<18}{valid}")
+
+
+@app.command()
+def cache(
+    clear: Annotated[
+        bool, typer.Option("--clear", help="Delete it; runs are not touched.")
+    ] = False,
+) -> None:
+    """Show the cache of stimuli and ventral networks. ZSC_CACHE moves it."""
+    for folder in map(cache_folder, ("stimuli", "ventral")):
+        size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+        if clear and folder.exists():
+            shutil.rmtree(folder)
+        typer.echo(f"{size / 1e9:6.2f} GB {'cleared from' if clear else 'in'} {folder}")

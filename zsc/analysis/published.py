@@ -1,0 +1,23 @@
+"""Accuracies from Thompson et al., "Zero-shot counting with a dual-stream neural network model"."""
+
+_SPLITS = ("validation", "ood-shape", "ood-luminance", "ood-both")
+_PERCENT = {  # means over 20 seeds, in the order of _SPLITS
+    ("simple", "dual-stream"): (99.0, 98.1, 98.4, 97.1),
+    ("simple", "cnn"): (99.9, 72.1, 81.6, 63.0),
+    ("simple", "positions-only"): (None, None, None, 80.4),
+    ("simple", "contents-only"): (None, None, None, 48.0),
+    ("simple", "whole-image-rnn"): (None, 48.4, 54.6, 42.9),
+    ("simple", "no-map"): (None, None, None, 85.3),
+    ("distracters", "dual-stream"): (97.4, 95.6, 96.0, 95.5),
+    ("distracters", "cnn"): (99.9, 23.5, 81.7, 25.5),
+    ("distracters", "positions-only"): (None, None, None, 42.1),
+    ("distracters", "contents-only"): (None, None, None, 52.7),
+    ("distracters", "no-map"): (None, None, None, 93.9),
+    ("distracters", "no-pretraining"): (None, None, None, 42.9),
+}
+
+
+def published(task: str, model: str) -> dict[str, float]:
+    """The paper's mean accuracy, from 0 to 1, on each split for which it prints one."""
+    figures = zip(_SPLITS, _PERCENT.get((task, model), ()), strict=False)
+    return {split: round(percent / 100, 3) for split, percent in figures if percent}

@@ -1,0 +1,140 @@
+"""The top-level functions. The command line calls these too."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from zsc import devices
+from zsc.config import resolve
+from zsc.report.curves import save_curves
+from zsc.report.terminal import Terminal, spread
+from zsc.runs import cluster
+from zsc.runs import sweep as sweeps
+from zsc.runs.cluster import Slurm
+from zsc.runs.folder import RunFolder, default_name
+from zsc.runs.planning import (
+    RUNS,
+    Folder,
+    Seeds,
+    chosen_recipe,
+    chosen_seeds,
+    grid_points,
+    sweep_job,
+)
+from zsc.runs.run import Run
+from zsc.runs.study import Study, study_jobs, tabulate
+from zsc.runs.study_file import read_study
+from zsc.runs.sweep import Job
+from zsc.storage import atomic
+
+
+def sweep(
+    task: str,
+    model: str = "dual-stream",
+    recipe: str = "auto",
+    seeds: Seeds = None,
+    out: Folder = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    quiet: bool = False,
+) -> Run:
+    """Train one model on one task over many seeds, or resume, and open the whole run.
+
+    `seeds` is how many, or which. `out` is the run folder; by default one under `runs/`, named
+    after the settings. `overrides` maps keys such as `train.epochs` to values; `data.gaze` also
+    takes a function `(rng, items, glimpses) -> points`.
+    """
+    job = sweep_job(task, model, recipe, chosen_seeds(seeds), out, overrides or {})
+    terminal = _finish([job], f"{job.config.task}, {job.config.model_name}", quiet)
+    run = job.folder_run()
+    terminal.run(run)
+    terminal.say(f"Saved in {job.folder.path}; the learning curves are in curves.png there.")
+    return run
+
+
+def grid(
+    task: str,
+    values: Mapping[str, Iterable[Any]],
+    model: str = "dual-stream",
+    recipe: str = "auto",
+    seeds: Seeds = None,
+    out: Folder = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    quiet: bool = False,
+) -> pd.DataFrame:
+    """Sweep every combination of `values`, each into a run folder of its own inside `out`.
+
+    Returns the metrics of all, with a column for each key and one for the run folder.
+    """
+    points, recipe, seeds = grid_points(values), chosen_recipe(recipe), chosen_seeds(seeds)
+    configs = [resolve(task, model, recipe, {**(overrides or {}), **point}) for point in points]
+    title = configs[0].task, configs[0].model_name
+    root = Path(out).expanduser() if out else RUNS / "-".join([*title, recipe, "grid"])
+    jobs = [Job(config, RunFolder(root / default_name(config)), seeds) for config in configs]
+    terminal = _finish(jobs, f"{', '.join(title)}, {len(jobs)} settings", quiet)
+
+    tables, rows = [], []
+    for point, job in zip(points, jobs, strict=True):
+        run = Run(job.folder.path, seeds)
+        labels = {key: str(v) if isinstance(v, tuple) else v for key, v in point.items()}
+        tables.append(run.metrics.assign(**labels, run=str(job.folder.path)))
+        summary = run.summary()
+        rows.append(labels | dict(summary["mean"].combine(summary["std"], spread)))
+        terminal.faults(run)
+    table = pd.concat(tables, ignore_index=True)
+    with atomic(root / "grid.parquet") as scratch:
+        table.to_parquet(scratch)
+    terminal.table(pd.DataFrame(rows, dtype=object))
+    terminal.say(f"% correct, mean ± SD. Every epoch and seed is in {root / 'grid.parquet'}.")
+    return table
+
+
+def study(
+    source: str | PathLike,
+    recipe: str = "auto",
+    seeds: Seeds = None,
+    out: Folder = None,
+    overrides: Mapping[str, Any] | None = None,
+    *,
+    slurm: Slurm | None = None,
+    quiet: bool = False,
+) -> Study:
+    """Run what is missing of a study, given as a TOML file or a shipped name, and tabulate it.
+
+    The runs and tables go inside `out`. By default the runs go under `runs/`, where sweeps and
+    other studies share them, and the tables into `runs/<name>-<recipe>`.
+    """
+    recipe = chosen_recipe(recipe, slurm)
+    file = read_study(source, recipe, overrides or {})
+    root = Path(out).expanduser() if out else RUNS
+    folder = root if out else RUNS / f"{file.name}-{recipe}"
+    seeds = chosen_seeds(file.seeds if seeds is None else seeds, slurm=slurm)
+    jobs = study_jobs(file, seeds, root)
+    if slurm:
+        for job in jobs:
+            job.folder.check(job.config, job.gaze)
+        cluster.train(jobs, slurm, folder / "slurm", Terminal(quiet))
+    terminal = _finish(jobs, f"{file.name}, {len(jobs)} conditions", quiet)
+    result = tabulate(file, jobs, folder)
+    terminal.study(result)
+    terminal.say(f"Saved in {folder}: summary.csv, tests.csv and seeds.csv.")
+    return result
+
+
+def _finish(jobs: list[Job], title: str, quiet: bool) -> Terminal:
+    """Check all the jobs, say what is about to run, and run it."""
+    sweeps.check(jobs)
+    terminal, count = Terminal(quiet), len(jobs[0].seeds)
+    terminal.say(
+        f"{title}: {jobs[0].config.recipe} recipe, {count} seed{'s' * (count > 1)}, on "
+        f"{devices.describe()}. Choose otherwise with --recipe quick|paper and --seeds N "
+        "(RECIPE= and SEEDS= for make)."
+    )
+    sweeps.train(jobs, terminal)
+    for job in jobs:
+        save_curves(job.folder_run())
+    return terminal

@@ -1,0 +1,113 @@
+"""The frozen ventral network: pretrained on first need, cached, and copied into each run."""
+
+import shutil
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import jax
+import numpy as np
+from filelock import FileLock
+from flax.traverse_util import flatten_dict, unflatten_dict
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from zsc import devices
+from zsc.config import Config, DataConfig
+from zsc.errors import ZscError
+from zsc.models.ventral import FEATURES
+from zsc.runs.checkpoints import SeedFolder
+from zsc.runs.fitting import Watcher, fit
+from zsc.stimuli.scenes import PAGE, make_scenes
+from zsc.storage import atomic, cache_folder, digest
+from zsc.training.blocks import place
+from zsc.training.inputs import Arrays, FrozenVentral, compact_glimpses, features, ventral_network
+from zsc.training.learner import Learner
+from zsc.training.optimizers import Rates
+
+
+def save_ventral(path: Path, ventral: FrozenVentral) -> None:
+    arrays = jax.tree.map(np.ascontiguousarray, flatten_dict(ventral._asdict(), sep="/"))
+    with atomic(path) as scratch:
+        scratch.write_bytes(save(arrays))
+
+
+def load_ventral(path: Path) -> FrozenVentral:
+    try:
+        return FrozenVentral(**unflatten_dict(load(path.read_bytes()), sep="/"))
+    except (SafetensorError, FileNotFoundError) as error:
+        raise ZscError(f"the ventral network {path} is missing or damaged: {error}") from error
+
+
+def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
+    assert config.ventral and config.pretrain
+    settings = [asdict(config.ventral), asdict(config.pretrain), *map(asdict, _worlds(config))]
+    name = digest(settings, config.model.standardise)
+    path = cache_folder("ventral") / f"{name}.safetensors"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_suffix(".lock")):
+        try:
+            return load_ventral(path)
+        except ZscError:
+            folder = SeedFolder(
+                path.with_suffix(""), config.ventral.seed, Rates.of(config.pretrain)
+            )
+            save_ventral(path, _pretrain(config, folder, watcher))
+            shutil.rmtree(folder.path)
+            return load_ventral(path)
+
+
+def _worlds(config: Config) -> list[DataConfig]:
+    """The task's scenes, freely viewed, with the pretraining letters, for each luminance set."""
+    assert config.ventral
+    data = replace(
+        config.data,
+        train_size=0,
+        test_size=0,
+        seed=config.ventral.seed,
+        letters=config.ventral.letters,
+        test_letters="",
+        min_kinds=1,
+        max_kinds=1,
+        gaze="bounded" if config.data.gaze == "bounded" else "items",
+        fixed_share=0.0,
+        covert=True,
+    )
+    sets = filter(None, (data.luminances, data.test_luminances))
+    return [replace(data, luminances=values, test_luminances=()) for values in sets]
+
+
+def examples(config: Config, split: str, size: int) -> Arrays:
+    """Single glimpses of about `size` scenes, each with its proximity target."""
+    worlds = _worlds(config)
+    glimpses, proximity = [], []
+    for index, data in enumerate(worlds):
+        scenes = make_scenes(data, f"pretrain {split} {index}", -(-size // len(worlds)))
+        fixations = scenes.fixations
+        for first in range(0, len(scenes), PAGE):
+            images = scenes.images(first, first + PAGE)
+            glimpses.append(np.asarray(compact_glimpses(images, fixations[first : first + PAGE])))
+        proximity.append(scenes.proximity)
+    arrays = {"glimpse": np.concatenate(glimpses), "proximity": np.concatenate(proximity)}
+    return {name: array.reshape(-1, array.shape[-1]) for name, array in arrays.items()}
+
+
+def _pretrain(config: Config, folder: SeedFolder, watcher: Watcher) -> FrozenVentral:
+    assert config.ventral and config.pretrain
+    sizes = {"train": config.ventral.scenes, "validation": min(config.ventral.scenes, 1000)}
+    data = place({split: examples(config, split, size) for split, size in sizes.items()})
+    network = ventral_network(config, devices.compute_dtype())
+    learner = Learner.of(network, config.pretrain, len(data["train"]["glimpse"]))
+    fit(learner, data, [folder], watcher, "pretraining the ventral network")
+
+    member, held_out = folder.restore(learner.steps_per_epoch), data["validation"]["glimpse"]
+    error = member.history["validation/loss"][-1] / len(held_out)
+    if not np.isfinite(error):
+        raise ZscError("the ventral network diverged; lower pretrain.learning_rate")
+    watcher.say(f"Ventral network: mean squared error {error:.4f} on held-out glimpses.")
+    frozen = FrozenVentral(member.params, np.zeros(FEATURES, "f4"), np.eye(FEATURES, dtype="f4"))
+    if not config.ventral.whiten:
+        return frozen
+    sample = np.asarray(features(ventral_network(config), frozen, held_out))
+    variances, axes = np.linalg.eigh(np.cov(sample, rowvar=False, bias=True))
+    whitening = axes / np.sqrt(variances + 1e-4 * variances[-1] + 1e-12)
+    return frozen._replace(mean=sample.mean(axis=0), whitening=whitening.astype(np.float32))

@@ -1,0 +1,185 @@
+"""A finished run, opened for inspection."""
+
+import html
+import os
+import warnings
+from collections.abc import Iterable
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pandas as pd
+from jaxtyping import Int
+from numpy.typing import ArrayLike
+
+from zsc import models
+from zsc.analysis import Recording
+from zsc.errors import ZscError, choose
+from zsc.runs.folder import RunFolder
+from zsc.runs.metrics import by_epoch, metrics_table
+from zsc.runs.pretraining import load_ventral
+from zsc.stimuli import Scenes, split_scenes, splits
+from zsc.stimuli.retina import checked_fixations, checked_images
+from zsc.stimuli.scenes import PAGE
+from zsc.training.inputs import Arrays, Encoder, FrozenVentral
+from zsc.training.learner import Learner, initial_params, take
+
+
+def load(folder: str | os.PathLike) -> "Run":
+    """Open a run folder, with all its finished seeds."""
+    return Run(folder)
+
+
+@partial(jax.jit, static_argnums=(0, 3))
+def _forward(network: models.Counter, params: Any, inputs: Arrays, every: bool) -> models.Output:
+    """Outputs with scenes on the first axis."""
+    batch = take(jax.tree.map(jnp.asarray, inputs), jnp.arange(len(next(iter(inputs.values())))))
+    with jax.default_matmul_precision("highest"):
+        output = network.apply({"params": params}, batch, every=every)
+    return jax.tree.map(lambda x: jnp.moveaxis(x, -2, 0), output)
+
+
+class Run:
+    """The finished seeds of a run folder, or just those in `seeds`. Arrays load on first use."""
+
+    def __init__(self, folder: str | os.PathLike, seeds: Iterable[int] | None = None) -> None:
+        self.folder = Path(folder).expanduser().absolute()
+        self._files = RunFolder(self.folder)
+        self.config, self.manifest = self._files.read()
+        self._learner = Learner.of(
+            models.counter(self.config), self.config.train, self.config.data.train_size
+        )
+        wanted = self.manifest["seeds"] if seeds is None else list(seeds)
+        steps = {seed: self._files.seed(seed, self.config).step for seed in wanted}
+        self.seeds = [seed for seed in wanted if steps[seed] == self._learner.steps]
+        self.unfinished = [seed for seed in wanted if steps[seed] < self._learner.steps]
+        advice = "run the same sweep again to resume"
+        if not self.seeds:
+            raise ZscError(f"no seed in {self.folder} has finished training; {advice}")
+        if self.unfinished and seeds is None:
+            warnings.warn(f"seeds {self.unfinished} are unfinished; {advice}", stacklevel=3)
+
+    @cached_property
+    def _scores(self) -> dict[int, Arrays]:
+        return {seed: self._files.seed(seed, self.config).scores() for seed in self.seeds}
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        """seed, epoch, split, accuracy, loss and bias. `train` is scored as it is trained on."""
+        return metrics_table(self.config, self._scores)
+
+    @property
+    def final(self) -> pd.DataFrame:
+        """The metrics of the last epoch."""
+        return self.metrics[self.metrics.epoch == self.config.train.epochs]
+
+    @property
+    def diverged(self) -> list[int]:
+        """Seeds whose loss is not finite. They stay in every table, scored on what they answer."""
+        return self.final.seed[~np.isfinite(self.final.loss)].unique().tolist()
+
+    def summary(self) -> pd.DataFrame:
+        """The final accuracy of each split over seeds: mean, std, min and max."""
+        return self.final.groupby("split", sort=False).accuracy.agg(["mean", "std", "min", "max"])
+
+    def confusions(self, split: str = "validation") -> Int[np.ndarray, "seed epoch true predicted"]:
+        split = choose("split", split, splits(self.config.data))
+        each = [by_epoch(self.config, s, split, "confusion") for s in self._scores.values()]
+        return np.array(each, int)
+
+    @property
+    def batch_confusions(self) -> Int[np.ndarray, "seed step true predicted"]:
+        """The confusions on every training batch, before the update that it caused."""
+        return np.array([scores["train/confusion"] for scores in self._scores.values()], np.int32)
+
+    @cached_property
+    def params(self) -> Any:
+        """The weights as a plain pytree, with seeds on the first axis."""
+        return jax.tree.map(lambda *leaves: np.stack(leaves), *map(self._params, self.seeds))
+
+    def _params(self, seed: int) -> Any:
+        return self._files.seed(seed, self.config).restore(self._learner.steps_per_epoch).params
+
+    @cached_property
+    def ventral(self) -> FrozenVentral | None:
+        """The frozen ventral network that all seeds share, if the model has one."""
+        return load_ventral(self._files.ventral) if self.config.pretrain else None
+
+    def scenes(self, split: str) -> Scenes:
+        split = choose("split", split, splits(self.config.data))
+        return split_scenes(self.config.data, split, self._files.gaze().get(split))
+
+    def predict(
+        self, images: ArrayLike, fixations: ArrayLike | None = None
+    ) -> Int[np.ndarray, "seed image"]:
+        """Each seed's counts of `images` [image, 48, 42] at `fixations` [image, glimpse, 2]."""
+        pixels, data = checked_images(images), self.config.data
+        if pixels.shape[1:] != data.shape:
+            raise ZscError(f"this run takes images of shape {data.shape}, not {pixels.shape[1:]}")
+        if fixations is None:
+            if self.config.model.contents != "image" or self.config.model.positions:
+                raise ZscError(f"{self.config.model_name} needs fixations as well as images")
+            fixations = np.zeros((len(pixels), data.glimpses, 2), int)
+        points, encoder = checked_fixations(fixations, pixels), Encoder(self.config, self.ventral)
+        counts = np.empty((len(self.seeds), len(pixels)), int)
+        for page in (slice(first, first + PAGE) for first in range(0, len(pixels), PAGE)):
+            inputs = encoder.positions(points[page])
+            if encoder.view:
+                inputs[encoder.view[0]] = encoder.see(pixels[page], points[page])
+            for index, row in enumerate(counts):
+                params = jax.tree.map(lambda x, index=index: x[index], self.params)
+                output = _forward(self._learner.network, params, inputs, False)
+                row[page] = np.argmax(np.asarray(output.number_logits), axis=-1)
+        return counts + data.min_count
+
+    def outputs(
+        self, split: str = "ood-both", seed: int | None = None, untrained: bool = False
+    ) -> models.Output:
+        """Hidden state, map logits and number logits [scene, (glimpse,) value] on a split.
+
+        `seed` is a seed's own number, by default the first; `untrained` takes its initial weights.
+        """
+        seed = self.seeds[0] if seed is None else seed
+        if seed not in self.seeds:
+            raise ZscError(f"this run has no finished seed {seed}; choose from {self.seeds}")
+        scenes, network = self.scenes(split), self._learner.network
+        arrays = Encoder(self.config, self.ventral).arrays(scenes)
+        if untrained:
+            first = {name: jnp.asarray(array[:1]) for name, array in arrays.items()}
+            params = jax.jit(initial_params, static_argnums=0)(network, seed, first)
+        else:
+            params = jax.device_put(self._params(seed))
+        whole: list[np.ndarray] = []
+        for page in (slice(first, first + PAGE) for first in range(0, len(scenes), PAGE)):
+            output = _forward(network, params, {k: v[page] for k, v in arrays.items()}, True)
+            whole = whole or [np.empty((len(scenes), *x.shape[1:]), x.dtype) for x in output]
+            for array, part in zip(whole, output, strict=True):
+                array[page] = part
+        return models.Output._make(whole)
+
+    def record(
+        self, split: str = "ood-both", seed: int | None = None, untrained: bool = False
+    ) -> Recording:
+        """The hidden layer on every scene of a split; a recurrent one after each glimpse."""
+        scenes, output = self.scenes(split), self.outputs(split, seed, untrained)
+        recurrent = output.hidden.ndim == 3
+        logits = output.number_logits[:, -1] if recurrent else output.number_logits
+        trials = pd.DataFrame({"count": scenes.count, "distracters": scenes.distracters})
+        trials["predicted"] = logits.argmax(axis=-1) + self.config.data.min_count
+        trials["correct"] = trials["predicted"] == trials["count"]
+        fixations = scenes.attended / self.config.data.shape[::-1] if recurrent else None
+        return Recording(np.asarray(output.hidden), trials, fixations)
+
+    def __repr__(self) -> str:
+        config = self.config
+        return (
+            f"Run({config.task}, {config.model_name}, {config.recipe} recipe, "
+            f"{len(self.seeds)} seeds, {config.train.epochs} epochs, in {self.folder})"
+        )
+
+    def _repr_html_(self) -> str:
+        table = self.summary().to_html(float_format="{:.1%}".format, na_rep="")
+        return f"<p>{html.escape(repr(self))}</p><p>Final accuracy over seeds:</p>{table}"
