@@ -1,0 +1,135 @@
+"""Time the PyTorch peers, one seed at a time. Run apart from JAX: `python -m` prints JSON rows."""
+
+import json
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.utils.data import DataLoader, TensorDataset
+
+from benchmarks import torch_models
+from benchmarks.timing import row, seconds
+from benchmarks.torch_models import number_and_map_loss
+
+BATCH = 512
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def scenes(size: int, device: str = "cpu") -> tuple[Tensor, ...]:
+    """Random contents, positions, counts and maps; the time does not depend on their values."""
+    contents, positions = (torch.rand(size, 12, n, device=device) for n in (2016, 2))
+    occupied = (torch.rand(size, 36, device=device) < 1 / 12).float()
+    return contents, positions, torch.randint(5, (size,), device=device), occupied
+
+
+def update(model: nn.Module, optimizer: torch.optim.Optimizer, loss: Tensor, clip: bool) -> None:
+    optimizer.zero_grad()
+    loss.backward()
+    if clip:
+        nn.utils.clip_grad_norm_(model.parameters(), 2.0)
+    optimizer.step()
+
+
+def adamw(model: nn.Module, **options: Any) -> torch.optim.Optimizer:
+    return torch.optim.AdamW(model.parameters(), weight_decay=1e-5, amsgrad=True, **options)
+
+
+def eager_epoch(steps: int) -> float:
+    """Scenes a second over an epoch with its tests, which are a fifth its size, as in the paper."""
+    model = torch_models.DualStream().to(DEVICE)
+    optimizer = adamw(model)
+    train = DataLoader(TensorDataset(*scenes(steps * BATCH)), BATCH, shuffle=True)
+    tests = DataLoader(TensorDataset(*scenes(steps * BATCH // 5)), BATCH)
+
+    def loss(batch: list[Tensor]) -> Tensor:
+        contents, positions, count, occupied = (x.to(DEVICE) for x in batch)
+        return number_and_map_loss(*model(contents, positions), count, occupied)
+
+    def epoch() -> None:
+        model.train()
+        for batch in train:
+            update(model, optimizer, loss(batch), clip=True)
+        model.eval()
+        with torch.no_grad():
+            sum(loss(batch).item() for batch in tests)
+
+    return steps * BATCH / seconds(epoch, repeats=2)
+
+
+def tuned_epoch(steps: int) -> float:
+    """The same with data on the device, bfloat16, `torch.compile`, a fused optimiser and graphs."""
+    model = torch_models.TunedDualStream().to(DEVICE)
+    optimizer = adamw(model, fused=True, capturable=True)
+    contents, positions, count, occupied = scenes(steps * BATCH, DEVICE)
+    contents, rows = contents.bfloat16(), torch.arange(BATCH, device=DEVICE)
+
+    @torch.compile
+    def loss(order: Tensor) -> Tensor:
+        with torch.autocast(DEVICE, torch.bfloat16, cache_enabled=False):
+            outputs = model(contents[rows[:, None], order], positions[rows[:, None], order])
+            return number_and_map_loss(*outputs, count[rows], occupied[rows])
+
+    def step() -> None:
+        update(model, optimizer, loss(torch.rand(12, device=DEVICE).argsort()), clip=True)
+
+    train = _graphed(step)
+    model.eval()
+    with torch.no_grad():
+        test = _graphed(lambda: loss(torch.arange(12, device=DEVICE)))
+
+    def epoch() -> None:
+        batches = torch.randperm(len(count), device=DEVICE).view(steps, BATCH)
+        for replay, part in ((train, batches), (test, batches[: steps // 5])):
+            for batch in part:
+                rows.copy_(batch)
+                replay()
+        torch.cuda.synchronize()
+
+    return steps * BATCH / seconds(epoch)
+
+
+def _graphed(work: Callable[[], object]) -> Callable[[], None]:
+    side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(3):
+            work()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph):
+        work()
+    return graph.replay
+
+
+def convolution_steps(model: nn.Module, steps: int) -> float:
+    """Images a second of bare training steps."""
+    model, images = model.to(DEVICE), torch.rand(BATCH, 1, 48, 42, device=DEVICE)
+    optimizer = adamw(model)
+
+    def work() -> None:
+        for _ in range(steps):
+            output = model(images)
+            loss = functional.mse_loss(output, torch.ones_like(output))
+            update(model, optimizer, loss, clip=False)
+        loss.item()
+
+    return steps * BATCH / seconds(work)
+
+
+def measure(works: list[str]) -> list[dict[str, Any]]:
+    gpu, rows = DEVICE == "cuda", []
+    if "dual-stream" in works:
+        work = "dual-stream epoch, paper"
+        rows.append(row(work, "PyTorch eager", eager_epoch(10 if gpu else 5), "scenes/s"))
+        if gpu:
+            rows.append(row(work, "PyTorch tuned", tuned_epoch(100), "scenes/s"))
+    for name in sorted({"cnn", "ventral"} & set(works)):
+        rate = convolution_steps(getattr(torch_models, name)(), 20 if gpu else 1)
+        rows.append(row(f"{name} steps, paper", "PyTorch eager", rate, "images/s"))
+    return rows
+
+
+if __name__ == "__main__":
+    print(json.dumps(measure(sys.argv[1:])))

@@ -1,0 +1,119 @@
+"""Training throughput as a sweep gets it, beside PyTorch and the device's matrix-product peak."""
+
+import json
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from typing import Any
+
+import jax
+
+from benchmarks.timing import row, seconds, show
+from zsc import devices, models
+from zsc.config import Config, resolve
+from zsc.runs.pretraining import examples
+from zsc.stimuli import split_scenes, splits
+from zsc.stimuli.retina import retina
+from zsc.training.blocks import Block, Data, Member, place, plan
+from zsc.training.inputs import Encoder, ventral_network
+from zsc.training.learner import Learner
+from zsc.training.optimizers import Rates
+
+
+def peak_flops() -> float:
+    """FLOP/s of a large matrix product in the dtype that training uses."""
+    side = 2048 if devices.on_cpu() else 8192
+    matrix = jax.random.normal(jax.random.key(0), (side, side), devices.compute_dtype())
+    product = jax.jit(lambda a: a @ a)
+    return 2 * side**3 / seconds(lambda: product(matrix).block_until_ready(), repeats=9)
+
+
+def scene_flops(config: Config) -> float:
+    """The large products that a dual-stream epoch does for each scene, tests included."""
+    width, glimpses = config.model.hidden, config.data.glimpses
+    contents = glimpses * retina(config.data.shape).size * width / 2
+    rest = 3 * glimpses * width**2  # joint, input, feedback from the second glimpse on, out
+    return 2 * ((2 * contents + 3 * rest) + (contents + rest) / 5)
+
+
+def rate(learner: Learner, data: Data, seeds: int) -> tuple[float, float]:
+    """Examples a second, summed over seeds, and the seconds that compilation took."""
+    size, workers = plan(learner, data["train"])
+    members = [Member(seed, Rates(1e-3, 1e-5)) for seed in range(seeds)]
+    start = time.perf_counter()
+    blocks = [Block(learner, data, members[i : i + size]) for i in range(0, seeds, size)]
+
+    def epoch(block: Block) -> None:
+        steps = 0
+        while steps < learner.steps_per_epoch:
+            steps += block.advance()
+
+    with ThreadPoolExecutor(workers) as pool:
+        list(pool.map(epoch, blocks))
+        first = time.perf_counter() - start
+        steady = seconds(lambda: list(pool.map(epoch, blocks)), repeats=2)
+    return seeds * learner.steps_per_epoch * learner.batch_size / steady, first - steady
+
+
+def counter(model: str, recipe: str, steps: int, tests: bool) -> tuple[Config, Learner, Data]:
+    """A shorter epoch of the real thing; the tests keep their share of it."""
+    size = steps * resolve("simple", model, recipe).train.batch_size
+    sizes = {"data.train_size": size, "data.test_size": max(1, size // 20)}
+    config = resolve("simple", model, recipe, sizes)
+    names = splits(config.data) if tests else ["train"]
+    data = {name: Encoder(config).arrays(split_scenes(config.data, name)) for name in names}
+    network = models.counter(config, devices.compute_dtype())
+    return config, Learner.of(network, config.train, size), place(data)
+
+
+def seed_counts() -> list[int]:
+    return sorted({1, devices.cores() if devices.on_cpu() else 20})
+
+
+def dual_stream(recipe: str, counts: list[int]) -> list[dict[str, Any]]:
+    steps = {"paper": 5, "quick": 120}[recipe] if devices.on_cpu() else 100
+    config, learner, data = counter("dual-stream", recipe, steps, tests=True)
+    work, peak, rows = f"dual-stream epoch, {recipe}", peak_flops(), []
+    for seeds in counts:
+        (scenes, compiling), name = rate(learner, data, seeds), f"zsc, {seeds} at once"
+        rows.append(row(work, name, scenes, "scenes/s"))
+        rows.append(row(work, name, 100 * scenes * scene_flops(config) / peak, "% of peak"))
+        rows.append(row(work, name, compiling, "s to compile"))
+    return [*rows, row("large matrix product", f"XLA, before {recipe}", peak / 1e9, "GFLOP/s")]
+
+
+def convolutions() -> list[dict[str, Any]]:
+    steps = 1 if devices.on_cpu() else 20
+    _, learner, data = counter("cnn", "paper", steps, tests=False)
+    rows = [
+        row("cnn steps, paper", f"zsc, {seeds} at once", rate(learner, data, seeds)[0], "images/s")
+        for seeds in seed_counts()
+    ]
+    config = resolve("distracters", recipe="paper")
+    assert config.pretrain
+    glimpses = examples(config, "train", 172 * steps)
+    network = ventral_network(config, devices.compute_dtype())
+    learner = Learner.of(network, config.pretrain, len(glimpses["glimpse"]))
+    images, _ = rate(learner, place({"train": glimpses}), 1)
+    return [*rows, row("ventral steps, paper", "zsc, 1 at once", images, "images/s")]
+
+
+def peers(*works: str) -> list[dict[str, Any]]:
+    if not find_spec("torch"):
+        print("PyTorch is not installed (the `torch` extra), so there is no baseline.")
+        return []
+    command = [sys.executable, "-m", "benchmarks.torch_training", *works]
+    return json.loads(subprocess.check_output(command).splitlines()[-1])
+
+
+def measure() -> list[dict[str, Any]]:
+    rows = peers("dual-stream", "cnn", "ventral")
+    for recipe in ("paper", "quick"):
+        rows += dual_stream(recipe, seed_counts())
+    return rows + convolutions()
+
+
+if __name__ == "__main__":
+    show(measure())
