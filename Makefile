@@ -48,6 +48,7 @@ lint: $(DEV_SETUP)
 
 bench: $(DEV_SETUP)
 	"$(PYTHON)" -m benchmarks $(PARTS)
+	"$(PYTHON)" -m benchmarks.compare
 
 gpu-check: $(USER_SETUP)
 	"$(PYTHON)" -m benchmarks.gpu_check

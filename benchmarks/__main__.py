@@ -5,18 +5,16 @@ import re
 import subprocess
 import sys
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import jax
 
-from benchmarks.timing import show
+from benchmarks.timing import RESULTS, show
 from zsc import devices
 from zsc.errors import choose
 from zsc.storage import atomic
 
-PARTS = ("stimuli", "training", "hcnn", "analysis")
-RESULTS = Path(__file__).parent / "results"
+PARTS = ("stimuli", "training", "families", "startup", "hcnn", "analysis")
 
 
 def save(rows: list[dict[str, Any]]) -> None:

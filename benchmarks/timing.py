@@ -3,9 +3,12 @@
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
+RESULTS = Path(__file__).parent / "results"
 
 
 def seconds(work: Callable[[], object], repeats: int = 3) -> float:

@@ -84,6 +84,26 @@ def test_a_faulty_study_is_refused_before_any_work(tmp_path, old, new, cause):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_study_never_replaces_a_users_table(tmp_path):
+    (tmp_path / "summary.csv").write_text("mine")
+    with pytest.raises(ZscError, match="not from a study"):
+        zsc.study("fig2", "quick", out=tmp_path)
+    assert (tmp_path / "summary.csv").read_text() == "mine"
+
+
+def test_cluster_jobs_share_a_run_and_give_the_local_tables(tmp_path):
+    pytest.importorskip("submitit")
+    file = tmp_path / "study.toml"
+    file.write_text(STUDY.partition("[[condition]]\nTask")[0])
+    slurm = zsc.Slurm({"partition": "any"}, seeds_per_job=1, cluster="local")
+    spread = zsc.study(file, out=tmp_path / "it's <b>é", slurm=slurm)
+    assert len(list(spread.folder.glob("slurm/*_result.pkl"))) == 2
+    local = zsc.study(file, "quick", out=tmp_path / "local")
+    pd.testing.assert_frame_equal(spread.seeds, local.seeds)
+    with pytest.raises(ZscError, match="Unknown argument 'partiton'"):
+        zsc.study(file, out=tmp_path / "bad", slurm=zsc.Slurm({"partiton": "a"}, cluster="local"))
+
+
 def test_statistics_agree_with_scipy():
     rng = np.random.default_rng(0)
     means = {("a", "validation"): 0.9, ("a", "ood-both"): 0.89, ("b", "validation"): 0.9}

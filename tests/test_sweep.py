@@ -16,6 +16,7 @@ import zsc
 from zsc import ZscError
 from zsc.config import resolve
 from zsc.runs import fitting
+from zsc.runs.files import exclusive
 from zsc.runs.folder import RunFolder
 from zsc.runs.planning import sweep_job
 from zsc.stimuli import cache, split_scenes
@@ -198,9 +199,9 @@ def test_damage_and_newer_formats_are_named(copy):
         zsc.load(copy)
 
 
-def test_a_seed_is_trained_by_one_process_at_a_time(run, copy):
+def test_a_seed_is_trained_by_one_process_at_a_time(copy):
     with (
-        RunFolder(copy).seed(2, run.config).claimed(),
+        exclusive(copy / "seeds/2"),
         pytest.raises(ZscError, match="another process"),
     ):
         sweep(copy, seeds=3)

@@ -13,6 +13,8 @@ _FUNCTIONS = {
     "grid": "zsc.api",
     "study": "zsc.api",
     "Slurm": "zsc.runs.cluster",
+    "add_model": "zsc.extend",
+    "add_task": "zsc.extend",
     "load": "zsc.runs.run",
     "Run": "zsc.runs.run",
 }

@@ -25,7 +25,7 @@ from zsc.runs.planning import (
     sweep_job,
 )
 from zsc.runs.run import Run
-from zsc.runs.study import Study, study_jobs, tabulate
+from zsc.runs.study import Study, check_folder, study_jobs, tabulate
 from zsc.runs.study_file import read_study
 from zsc.runs.sweep import Job
 from zsc.storage import atomic
@@ -113,6 +113,7 @@ def study(
     root = Path(out).expanduser() if out else RUNS
     folder = root if out else RUNS / f"{file.name}-{recipe}"
     seeds = chosen_seeds(file.seeds if seeds is None else seeds, slurm=slurm)
+    check_folder(folder)
     jobs = study_jobs(file, seeds, root)
     if slurm:
         for job in jobs:

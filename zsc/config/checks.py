@@ -67,7 +67,7 @@ def _check_model(config: Config) -> None:
     data, model, ventral = config.data, config.model, config.ventral
     glimpsing = model.contents not in ("image", "none")
     _require(
-        model.kind == "rnn" or (model.contents == "image" and not model.positions),
+        model.kind not in ("cnn", "mlp") or (model.contents == "image" and not model.positions),
         f"a {model.kind} sees the whole image: it needs model.contents=image and "
         "model.positions=false",
     )

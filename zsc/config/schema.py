@@ -10,6 +10,7 @@ GLYPHS = {
     "O": "69996", "P": "E9E88", "R": "E9EA9", "S": "7861E", "U": "99996", "Z": "F124F",
 }  # fmt: skip
 DISTRACTER = "A"
+NETWORKS = ["rnn", "cnn", "mlp"]  # `zsc.add_model` adds to it
 MAX_SEED = 2**31 - 1
 
 
@@ -79,7 +80,7 @@ class DataConfig:
 class ModelConfig:
     """The counting network. Every control is a value here."""
 
-    kind: str = one_of("rnn", "cnn", "mlp")
+    kind: str = field(default="rnn", metadata={"choices": NETWORKS})
     contents: str = one_of("glimpses", "ventral", "end-to-end", "image", "none")
     positions: bool = True
     misaligned: bool = False

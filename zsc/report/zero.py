@@ -7,7 +7,8 @@ from zsc.analysis.suite import Tables
 from zsc.report import zero_claims as claims
 from zsc.report import zero_figures as figures
 from zsc.report.page import Picture, Section, Table, write_html
-from zsc.runs.zero_folder import MANIFEST, read_manifest, read_tables
+from zsc.runs.files import read_manifest
+from zsc.runs.zero_folder import MANIFEST, read_tables
 from zsc.stimuli.dots import NARROW, SETS, WIDE, WIDE_RADIUS
 
 OVERVIEW = {
@@ -22,7 +23,7 @@ OVERVIEW = {
 
 def write_page(folder: Path) -> Path:
     """Write `report.html` in a finished study's folder."""
-    manifest, tables = read_manifest(folder / MANIFEST), read_tables(folder)
+    manifest, tables = read_manifest(folder / MANIFEST, settings=dict), read_tables(folder)
     settings = manifest["settings"]
     sections = [_stimuli(tables), _units(tables)]
     if settings["wide_images"]:
@@ -43,7 +44,7 @@ def write_page(folder: Path) -> Path:
 
 def headlines(folder: Path) -> list[str]:
     """A finished study's main results, as lines for the terminal."""
-    manifest, tables = read_manifest(folder / MANIFEST), read_tables(folder)
+    manifest, tables = read_manifest(folder / MANIFEST, settings=dict), read_tables(folder)
     selective, zero = claims.selective(tables, "narrow")
     lines = {"Selective units": selective, "Preferring zero": zero}
     if "behaviour" in tables:

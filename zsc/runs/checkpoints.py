@@ -13,7 +13,6 @@ from typing import Any
 
 import jax
 import numpy as np
-from filelock import FileLock, Timeout
 
 from zsc.errors import ZscError
 from zsc.storage import atomic
@@ -52,16 +51,6 @@ class SeedFolder:
         steps = (path.name.removeprefix("step-") for path in self.path.glob("step-*"))
         return max((int(step) for step in steps if step.isdigit()), default=0)
 
-    @contextmanager
-    def claimed(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
-        except Timeout:
-            raise ZscError(f"another process is training {self.path}; wait for it") from None
-        with lock:
-            yield
-
     def save(self, member: Member) -> None:
         with atomic(self.path / "scores.npz") as scratch:
             np.savez_compressed(scratch, allow_pickle=False, **member.history)
@@ -76,8 +65,6 @@ class SeedFolder:
         for older in self.path.glob("step-*"):
             if older.name != target.name:
                 shutil.rmtree(older)
-        for abandoned in self.path.glob(".partial-*"):
-            abandoned.unlink()
 
     def restore(self, steps_per_epoch: int) -> Member:
         step = self.step

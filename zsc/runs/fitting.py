@@ -12,6 +12,7 @@ import jax
 
 from zsc.errors import ZscError
 from zsc.runs.checkpoints import SeedFolder
+from zsc.runs.files import exclusive
 from zsc.training.blocks import Block, Data, Member, plan
 from zsc.training.learner import Learner
 
@@ -89,7 +90,7 @@ class _Fitting:
             return
         with ExitStack() as stack:
             for folder in folders:
-                stack.enter_context(folder.claimed())
+                stack.enter_context(exclusive(folder.path))
             members = [folder.restore(self.learner.steps_per_epoch) for folder in folders]
             if {member.step for member in members} != {members[0].step} - {self.learner.steps}:
                 return  # another process moved some of these on; `fit` deals them again

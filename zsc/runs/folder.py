@@ -1,6 +1,5 @@
 """The run folder and its manifest. `docs/format.md` describes both."""
 
-import json
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,11 +16,11 @@ from zsc.config import Config, resolve
 from zsc.config.values import build
 from zsc.errors import ZscError
 from zsc.runs.checkpoints import SeedFolder
+from zsc.runs.files import FORMAT, read_manifest, write_json
 from zsc.storage import atomic, digest
 from zsc.training.inputs import Arrays
 from zsc.training.optimizers import Rates
 
-FORMAT = 1
 _LIBRARIES = ("zsc", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
 
@@ -61,19 +60,12 @@ class RunFolder:
 
     def read(self) -> tuple[Config, dict[str, Any]]:
         """The run's config, and its whole manifest."""
-        if not self._manifest.is_file():
-            raise ZscError(f"{self.path} is not a run folder: it has no manifest.json")
+        fields = {"task": str, "model": str, "recipe": str, "settings": dict}
+        manifest = read_manifest(self._manifest, **fields, seeds=list, environments=list)
         try:
-            manifest = json.loads(self._manifest.read_bytes())
-            if manifest["format"] <= FORMAT:
-                names = (manifest[key] for key in ("task", "model", "recipe", "settings"))
-                return build(*names), manifest
-        except (ValueError, KeyError, TypeError) as error:
-            raise ZscError(f"{self._manifest} is damaged: {error!r}") from error
-        raise ZscError(
-            f"{self.path} is in format {manifest['format']}, and this zsc reads up to format "
-            f"{FORMAT}; upgrade zsc"
-        )
+            return build(*(manifest[name] for name in fields)), manifest
+        except ZscError as error:
+            raise ZscError(f"{self._manifest}: {error}") from error
 
     def gaze(self) -> Arrays:
         """The fixations that a user's function chose for each split, if this run has one."""
@@ -116,8 +108,7 @@ class RunFolder:
             environment = {"seeds": seeds, "device": devices.describe(), "versions": _versions()}
             if environment not in manifest["environments"]:
                 manifest["environments"].append(environment)
-            with atomic(self._manifest) as scratch:
-                scratch.write_text(json.dumps(manifest, indent=1) + "\n")
+            write_json(self._manifest, manifest, indent=1)
             if gaze:
                 with atomic(self.path / "gaze.npz") as scratch:
                     np.savez(scratch, allow_pickle=False, **gaze)

@@ -1,6 +1,5 @@
 """Studies: the jobs that a study file asks for, and the tables of their results."""
 
-import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +8,12 @@ import pandas as pd
 
 from zsc.analysis.comparisons import summary_table, tests_table
 from zsc.analysis.published import published
-from zsc.runs.folder import FORMAT, RunFolder, default_name
+from zsc.errors import ZscError
+from zsc.runs.files import FORMAT, write_csv, write_json
+from zsc.runs.folder import RunFolder, default_name
 from zsc.runs.run import Run
 from zsc.runs.study_file import StudyFile
 from zsc.runs.sweep import Job
-from zsc.storage import atomic
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,15 @@ def study_jobs(study: StudyFile, seeds: list[int], root: Path) -> list[Job]:
     return [Job(config, RunFolder(root / default_name(config)), seeds) for config in configs]
 
 
+def check_folder(folder: Path) -> None:
+    """Refuse a folder where the tables would replace files that no study wrote."""
+    if folder.exists() and not folder.is_dir():
+        raise ZscError(f"{folder} is a file; choose a folder with --out")
+    for path in (folder / f"{name}.csv" for name in ("seeds", "summary", "tests")):
+        if path.exists() and not (folder / "study.json").exists():
+            raise ZscError(f"{path} is not from a study; move it, or choose another --out")
+
+
 def tabulate(study: StudyFile, jobs: list[Job], folder: Path) -> Study:
     """Write the tables of finished jobs into `folder`."""
     names = [condition.name for condition in study.conditions]
@@ -55,15 +64,12 @@ def tabulate(study: StudyFile, jobs: list[Job], folder: Path) -> Study:
     rows = zip(summary.condition, summary.split, strict=True)
     summary["published"] = pd.Series([figures[c].get(split) for c, split in rows], dtype=float)
     tables = {"seeds": seeds, "summary": summary, "tests": tests_table(seeds, study.contrasts)}
-    for name, table in tables.items():
-        with atomic(folder / f"{name}.csv") as scratch:
-            table.to_csv(scratch, index=False, float_format="%.6g")
-
     conditions = [
         {"name": name, "run": os.path.relpath(run.folder, folder), "seeds": run.seeds}
         for name, run in runs.items()
     ]
-    with atomic(folder / "study.json") as scratch:
-        manifest = {"format": FORMAT, "title": study.title, "conditions": conditions}
-        scratch.write_text(json.dumps(manifest, indent=1) + "\n")
+    manifest = {"format": FORMAT, "title": study.title, "conditions": conditions}
+    write_json(folder / "study.json", manifest, indent=1)
+    for name, table in tables.items():
+        write_csv(folder / f"{name}.csv", table, float_format="%.6g")
     return Study(folder.absolute(), study.title, runs, **tables)

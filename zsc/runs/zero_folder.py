@@ -8,61 +8,25 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from zsc.analysis.suite import Tables
 from zsc.errors import ZscError
-from zsc.storage import atomic
+from zsc.runs.files import FORMAT, exclusive, read_manifest, write_csv, write_json
 
-FORMAT = 1
 MANIFEST = "zero.json"
 
 
 @contextmanager
 def claim(manifest: Path, settings: dict[str, Any], **about: Any) -> Iterator[None]:
     """Hold `manifest`'s folder, which must be new, empty, or begun with the same `settings`."""
-    folder = manifest.parent
     _check(manifest, settings)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise ZscError(f"another process is working in {folder}") from None
-    with lock:
+    with exclusive(manifest.parent):
         _check(manifest, settings)  # another process may have come and gone meanwhile
-        for leftover in folder.rglob(".partial-*"):
-            leftover.unlink()
         if not manifest.exists():
             versions = {name: version(name) for name in ("zsc", "jax")}
             content = {"format": FORMAT, "settings": settings, **about, "versions": versions}
             write_json(manifest, content, indent=2)
         yield
-
-
-def read_manifest(manifest: Path) -> dict[str, Any]:
-    """The manifest's content, if this version of zsc can read its folder."""
-    try:
-        content = json.loads(manifest.read_bytes())
-        if content["format"] > FORMAT:
-            raise ZscError(
-                f"{manifest.parent} has format {content['format']}, and this zsc reads up to "
-                f"format {FORMAT}: upgrade zsc"
-            )
-        return content | {"settings": dict(content["settings"])}
-    except FileNotFoundError:
-        raise ZscError(f"{manifest.parent} holds no {manifest.name}") from None
-    except (json.JSONDecodeError, UnicodeError, KeyError, TypeError) as error:
-        raise ZscError(f"{manifest} is damaged: {error!r}") from error
-
-
-def write_json(path: Path, content: Any, indent: int | None = None) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=indent), encoding="utf-8")
-
-
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    with atomic(path) as scratch:
-        table.to_csv(scratch, index=False)
 
 
 def write_tables(folder: Path, tables: Tables) -> None:
@@ -96,7 +60,7 @@ def load_step(folder: Path, name: str) -> Tables | None:
 def _check(manifest: Path, settings: dict[str, Any]) -> None:
     folder = manifest.parent
     if manifest.exists():
-        held = read_manifest(manifest)["settings"]
+        held = read_manifest(manifest, settings=dict)["settings"]
         changed = [
             f"{key} {held.get(key)}, not {value}"
             for key, value in settings.items()

@@ -14,7 +14,8 @@ from zsc import devices
 from zsc.errors import ZscError
 from zsc.hcnn import images, layers, nasr, training, weights
 from zsc.hcnn.network import initial_weights
-from zsc.runs.zero_folder import claim, write_csv
+from zsc.runs.files import write_csv
+from zsc.runs.zero_folder import claim
 from zsc.storage import digest, require_disk
 
 MANIFEST, CHECKPOINT = "hcnn.json", "checkpoint.safetensors"

@@ -1,0 +1,66 @@
+"""The shape of the source, the worked example in the docs, and the oldest run format."""
+
+import ast
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import zsc
+from zsc import config, models
+
+ROOT = Path(__file__).parents[1]
+LAYERS = "errors storage devices config stimuli models hcnn training analysis runs report"
+LAYERS += " api extend __init__ cli __main__"
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.ImportFrom | ast.Import):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
+            yield from (name[1] for name in names if name[0] == "zsc" and len(name) > 1)
+
+
+def test_imports_run_one_way():
+    order = LAYERS.split()
+    upward = [
+        f"{path} imports {part}"
+        for path in (ROOT / "zsc").rglob("*.py")
+        for part in imported_parts(path)
+        if order.index(part) > order.index(path.relative_to(ROOT / "zsc").parts[0].split(".")[0])
+    ]
+    assert upward == []
+
+
+def test_the_worked_example_learns(tmp_path, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
+    monkeypatch.chdir(tmp_path)
+    scope = {"__name__": __name__}
+    try:
+        exec(code, scope)
+        run = zsc.load(scope["run"].folder)
+        assert run.summary().loc["validation", "mean"] > 0.5
+        assert run.record("validation").activity.shape == (200, 128)
+    finally:
+        del config.TASKS["few"], config.MODELS["pooled"], models.KINDS["pooled"]
+        config.schema.NETWORKS.remove("pooled")
+
+
+def test_a_format_1_run_opens_whole_and_resumes(tmp_path):
+    """Seed 0 of the fixture is finished, and seed 1 was stopped halfway."""
+    folder = shutil.copytree(ROOT / "tests/format-1", tmp_path / "run")
+    run = zsc.Run(folder, seeds=[0])
+    pd.testing.assert_frame_equal(run.metrics, pd.read_parquet(folder / "metrics.parquet"))
+    assert run.params["contents"]["kernel"].shape == (1, 10, 4)
+    with np.load(ROOT / "tests/format-1-outputs.npz") as saved:
+        scenes = run.scenes("ood-both")
+        np.testing.assert_array_equal(scenes.fixations, saved["fixations"])
+        np.testing.assert_allclose(run.record("ood-both").activity, saved["hidden"], atol=2e-3)
+
+    settings = run.manifest["settings"]
+    resumed = zsc.sweep("distracters", recipe="quick", seeds=2, out=folder, overrides=settings)
+    assert resumed.seeds == [0, 1] and not resumed.diverged
+    assert resumed.batch_confusions.sum(axis=(2, 3)).tolist() == [[20] * 6] * 2

@@ -1,0 +1,58 @@
+"""What every output folder needs: a versioned manifest, tables, and one writer at a time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from zsc.errors import ZscError
+from zsc.storage import atomic
+
+FORMAT = 1
+
+
+def read_manifest(path: Path, **fields: type) -> dict[str, Any]:
+    """A manifest that has these fields, if this version of zsc can read its folder."""
+    try:
+        content = json.loads(path.read_bytes())
+        newer = content["format"] > FORMAT
+    except (FileNotFoundError, NotADirectoryError):
+        raise ZscError(f"{path.parent} holds no {path.name}") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise ZscError(f"{path} is damaged: {error!r}") from error
+    if newer:
+        raise ZscError(
+            f"{path.parent} has format {content['format']}, and this zsc reads up to "
+            f"format {FORMAT}: upgrade zsc"
+        )
+    if faulty := [name for name, kind in fields.items() if not isinstance(content.get(name), kind)]:
+        raise ZscError(f"{path} is damaged: it lacks {', '.join(faulty)}")
+    return content
+
+
+def write_json(path: Path, content: Any, indent: int | None = None) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
+
+
+def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = None) -> None:
+    with atomic(path) as scratch:
+        table.to_csv(scratch, index=False, float_format=float_format)
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Create `folder` and hold it alone, clearing what a killed writer left half done."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise ZscError(f"another process is working in {folder}") from None
+    with lock:
+        for leftover in folder.rglob(".partial-*"):
+            leftover.unlink()
+        yield
