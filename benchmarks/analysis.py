@@ -11,6 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
+from benchmarks.timing import row, show
 from zsc.analysis import Recording, battery
 
 GLIMPSES, UNITS, SPLITS = 12, 1024, 1000
@@ -30,16 +31,16 @@ def synthetic(trials: int) -> Recording:
     return Recording(activity, {"count": counts}, fixations)
 
 
-def one_battery(trials: int) -> tuple[float, float]:
-    """Seconds, and this process's peak memory in GB, the activations included."""
+def one_battery(trials: int) -> tuple[float, float, float]:
+    """Seconds, CPU seconds, and this process's peak memory in GB, the activations included."""
     recording = synthetic(trials)
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     tables = battery(recording, SPLITS)
-    seconds = time.perf_counter() - start
+    seconds, cpu = time.perf_counter() - start, time.process_time() - cpu_start
     if len(tables["skipped"]):
         raise RuntimeError(f"the battery left analyses out:\n{tables['skipped']}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return seconds, cpu, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def measure() -> list[dict]:
@@ -48,11 +49,10 @@ def measure() -> list[dict]:
         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
             figures = fresh.submit(one_battery, trials).result()
         work = f"analysis battery, {trials:,} × {GLIMPSES} × {UNITS:,}, {SPLITS:,} splits"
-        for value, unit in zip(figures, ("s", "GB"), strict=True):
-            rows.append({"work": work, "implementation": "zsc", "value": value, "unit": unit})
+        for value, unit in zip(figures, ("s", "CPU s", "GB"), strict=True):
+            rows.append(row(work, "zsc", value, unit))
     return rows
 
 
 if __name__ == "__main__":
-    for row in measure():
-        print(f"{row['work']}: {row['value']:.2f} {row['unit']}")
+    show(measure())

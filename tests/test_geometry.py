@@ -53,6 +53,10 @@ def test_the_split_half_curve_equals_the_papers_plain_procedure(units, tolerance
     np.testing.assert_allclose(analysis.split_half_curve(recording, 8).r2, expected, atol=tolerance)
 
 
+def test_the_papers_curve_does_not_find_the_rank():
+    assert analysis.dimensionality(analysis.split_half_curve(planted_rank(5), 200)) != 5
+
+
 def test_the_number_line_is_classical_mds_in_the_counts_order():
     recording, _ = population("log")
     line = analysis.number_line(recording)

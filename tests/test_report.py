@@ -4,7 +4,6 @@ import html
 import re
 from pathlib import Path
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,14 +94,9 @@ def test_the_solver_counts_the_real_scenes_rightly(run):
 
 
 def test_a_diverged_seed_is_named_and_lets_no_claim_hold(run, monkeypatch):
-    broken, weights = zsc.load(run.folder), run._params
-    monkeypatch.setattr(
-        broken,
-        "_params",
-        lambda seed: jax.tree.map(lambda x: x * (np.nan if seed else 1), weights(seed)),
-    )
-    tables = analyze.unit_tables(broken, splits=2) | {"accuracy": run.final}
-    assert "NaN" in tables["skipped"].set_index("analysis").reason["all of seed 1"]
+    monkeypatch.setattr(zsc.Run, "diverged", [1])
+    tables = analyze.unit_tables(run, splits=2) | {"accuracy": run.final}
+    assert "diverged" in tables["skipped"].set_index("analysis").reason["all of seed 1"]
     assert {claim.holds for claim in run_page.unit_claims(tables)} == {None}
 
 
@@ -117,6 +111,32 @@ def test_a_contrast_is_undecided_until_the_seeds_can_tell():
 
     high, low = [0.9, 0.91, 0.92, 0.93], [0.5, 0.51, 0.52, 0.53]
     assert [holds(high, low), holds(low, high), holds(high[:2], low[:2])] == [True, False, None]
+
+
+def test_the_gaze_claims_expect_an_interaction_only_with_covert_attention():
+    rows = [
+        {
+            "task": task,
+            "gaze": gaze,
+            "seed": seed,
+            "accuracy": score + seed / 100 * (gaze == "free"),
+        }
+        for task, fixed in (("simple", 0.8), ("distracters", 0.5))
+        for gaze, score in (("free", 0.9), ("fixed", fixed))
+        for seed in range(5)
+    ]
+    table = pd.DataFrame(rows).assign(chance=0.25)
+    (section,) = behaviour.gaze_sections({"covert attention": table, "no covert attention": table})
+    assert [claim.holds for claim in section.claims] == [True, False]
+
+
+def test_small_counts_first_is_judged_without_the_largest(run):
+    def holds(steps):
+        learned = pd.DataFrame({"seed": 0, "count": range(1, 6), "step": steps})
+        return behaviour.development_claim("", run, learned).holds
+
+    orders = [[10, 20, 30, 40, 15], [40, 30, 20, 10, 50], [10, *[np.nan] * 4]]
+    assert [holds(steps) for steps in orders] == [True, False, None]
 
 
 def test_people_are_plotted_beside_the_model_and_names_are_no_formulas(study, tmp_path):

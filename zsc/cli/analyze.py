@@ -1,5 +1,6 @@
 """`zsc analyze`, `zsc report` and `zsc stimuli`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -28,7 +29,7 @@ def analyze(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="RUN_OR_FILE...",
+            metavar="RUN_OR_FILE",
             help="A run or study folder; an .npz or .mat of activations; or people's trial CSVs.",
         ),
     ],
@@ -57,8 +58,7 @@ def analyze(
         raise ZscError("--model goes with people's trial CSVs")
     if split and kind in ("trials", "arrays"):
         raise ZscError("--split goes with a run or a study")
-    beside = "trials" if len(paths) > 1 else first.stem
-    out = out or (first / "analysis" if first.is_dir() else first.with_name(f"{beside}-analysis"))
+    out = out or _beside(paths)
     check_folder(out)
     if kind == "trials":
         report = _people(paths, model or [])
@@ -108,7 +108,7 @@ def stimuli(
     from zsc.stimuli.experiment import export
 
     folders = export(out, participants, seed, size, lambda done: _progress(f"Wrote {done}"))
-    print(f"{out} holds images and a schedule for {len(folders)} participants")
+    print(f"{out} holds images and schedules up to {folders[-1].name}")
 
 
 def _kind(path: Path) -> str:
@@ -123,6 +123,15 @@ def _kind(path: Path) -> str:
     if path.suffix.lower() in trial_files.SUFFIXES:
         return "trials"
     raise ZscError(f"cannot read {path}: save activations as .npz or .mat, and trials as .csv")
+
+
+def _beside(paths: list[Path]) -> Path:
+    if len(paths) > 1:
+        return Path(
+            os.path.commonpath([path.absolute().parent for path in paths]), "trials-analysis"
+        )
+    (path,) = paths
+    return path / "analysis" if path.is_dir() else path.with_name(f"{path.stem}-analysis")
 
 
 def _arrays(path: Path, splits: int, smallest_count: int) -> "Report":

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from zsc.analysis.scaling import correlate
 from zsc.analysis.statistics import p_above
 from zsc.report import accuracy, learning
 from zsc.report.claims import estimate, judged, probability
@@ -26,22 +27,38 @@ def accuracy_claim(name: str, rows: pd.DataFrame) -> Claim:
 def contrast_claim(statement: str, published: str, first: pd.Series, second: pd.Series) -> Claim:
     """That `first` is above `second`, by one-sided Mann–Whitney tests each way."""
     above, below = (p_above(a, b, paired=False)[1] for a, b in ((first, second), (second, first)))
-    measured = f"{first.mean():.1%} against {second.mean():.1%}, {probability(above)}"
+    measured = f"{first.mean():.1%} against {second.mean():.1%}, uncorrected {probability(above)}"
     return Claim(
-        statement, published, measured, None if min(above, below) > 0.05 else above < below
+        statement,
+        published,
+        measured,
+        None if round(min(above, below), 9) >= 0.05 else above < below,
     )
 
 
 def development_claim(name: str, run: Run, learned: pd.DataFrame) -> Claim:
-    """The paper's recurrent network learns small counts first, and its CNN does not."""
-    order = learned.groupby("seed").order.first()
-    measured = f"rank correlation of count and time to learn: {estimate(order)}"
+    """The paper's recurrent network learns small counts first, and its CNN does not.
+
+    The largest count is left out of the verdict: a network that answers it for anything it
+    cannot count is right on it early, without knowing it.
+    """
+    ranks = learned.pivot(index="seed", columns="count", values="step").rank(
+        axis=1, na_option="bottom"
+    )
+    every, smaller = (
+        table.apply(lambda row: correlate(row.index, row.rank()).r, axis=1)
+        for table in (ranks, ranks.iloc[:, :-1])
+    )
     recurrent = run.config.model.kind == "rnn"
     statement = f"{name} {'learns' if recurrent else 'does not learn'} smaller counts first"
     published = "the dual stream does; the CNN does not"
-    if order.isna().all():
-        return Claim(statement, published, "no count was learned before another")
-    return judged(statement, published, measured, (order >= ORDERED) == recurrent)
+    if smaller.isna().all() or learned.step.isna().mean() >= 0.5:
+        return Claim(statement, published, "too few counts were learned to tell")
+    measured = (
+        f"rank correlation of count and time to stay above 75%: {estimate(smaller)}, or "
+        f"{estimate(every)} with the largest count, which doubles as “many”"
+    )
+    return judged(statement, published, measured, (smaller.round(6) >= ORDERED) == recurrent)
 
 
 def gaze_sections(models: dict[str, pd.DataFrame]) -> list[Section]:
@@ -51,9 +68,7 @@ def gaze_sections(models: dict[str, pd.DataFrame]) -> list[Section]:
         scores = table.pivot(index=["task", "seed"], columns="gaze", values="accuracy")
         if "fixed" in scores and table.task.nunique() == 2:
             cost = scores["free"] - scores["fixed"]
-            published = "no: p = 0.99" if "no covert" in name else "yes: p < 0.001"
-            statement = f"Fixing the gaze costs more with distracters ({name})"
-            claims.append(contrast_claim(statement, published, cost["distracters"], cost["simple"]))
+            claims.append(_gaze_claim(name, cost["distracters"], cost["simple"]))
     if not models:
         return []
     caption = "Figs. 4D to 4F. A dot for each seed. A network that sees whole images has one bar."
@@ -77,6 +92,17 @@ def solver_section(tables: dict[str, pd.DataFrame]) -> Section:
     )
     picture = Picture(learning.integration(tables), caption, "integration")
     return Section("Integrating the two streams", blocks=[picture], claims=claims)
+
+
+def _gaze_claim(name: str, distracters: pd.Series, simple: pd.Series) -> Claim:
+    statement = f"Fixing the gaze costs more with distracters ({name})"
+    claim = contrast_claim(statement, "yes, p < 0.001", distracters, simple)
+    if "no covert" not in name:
+        return claim
+    holds = None if claim.holds is None else not claim.holds
+    return Claim(
+        statement.replace("more", "no more"), "yes; for more, p = 0.99", claim.measured, holds
+    )
 
 
 def _slope(rows: pd.DataFrame) -> float:

@@ -9,7 +9,7 @@ from zsc.analysis.suite import Tables
 from zsc.report.page import Claim
 
 
-def estimate(values: pd.Series, form: str = ".2f") -> str:
+def estimate(values: pd.Series, form: str = "z.2f") -> str:
     """A mean over seeds, with its 95% interval if they differ."""
     values = values.dropna()
     if values.empty:
@@ -41,7 +41,7 @@ def coding_claims(tables: Tables) -> list[Claim]:
     null = tables.get("untrained_measures", pd.DataFrame())
     ends = 2 / tables["preferences"]["count"].nunique()
 
-    def both(name: str, form: str = ".2f") -> str:
+    def both(name: str, form: str = "z.2f") -> str:
         untrained = null.get(name, pd.Series([np.nan])).mean()
         return estimate(m[name], form) + (
             "" if np.isnan(untrained) else f" (untrained {untrained:{form}})"
@@ -81,7 +81,6 @@ def coding_claims(tables: Tables) -> list[Claim]:
         measured = f"selective units that do: {both('ramping', '.0%')}"
         claims.append(judged("Most units ramp over glimpses", "yes", measured, m.ramping > 0.5))
     if "code" in m:
-        codes = ", ".join(f"{code} in {n}" for code, n in m.code.value_counts().items())
         claims += [
             judged(
                 "Population curves are Gaussian on log n rather than n",
@@ -93,7 +92,7 @@ def coding_claims(tables: Tables) -> list[Claim]:
             judged(
                 "The code is logarithmic, judged on peaked units alone",
                 "log-normal",
-                codes if len(m) > 1 else m.code.iloc[0],
+                _each(m.code),
                 m.code == "log",
                 leans=m.code == "undecided",
             ),
@@ -115,7 +114,7 @@ def coding_claims(tables: Tables) -> list[Claim]:
             judged(
                 "The split-half curve peaks at three dimensions",
                 "3",
-                estimate(m.dimensions_split_half, ".2g"),
+                _each(m.dimensions_split_half),
                 m.dimensions_split_half == 3,
             ),
             judged(
@@ -137,3 +136,11 @@ def coding_claims(tables: Tables) -> list[Claim]:
             )
         )
     return claims
+
+
+def _each(values: pd.Series) -> str:
+    """Outcomes that have no meaningful mean, with the number of seeds that gave each."""
+    tally = values.convert_dtypes().value_counts().sort_index()
+    return ", ".join(
+        f"{value}" + (f" (×{n})" if len(values) > 1 else "") for value, n in tally.items()
+    )

@@ -20,7 +20,7 @@ def selectivity(tables: Tables) -> Figure:
     figure, (left, middle, right) = panels(1, 3)
     draw_preferences(left, tables)
     sizes = tables["sample_size"]
-    over_seeds(middle, sizes, "per_cell", "share", marker="o", label="selective")
+    over_seeds(middle, sizes, "per_cell", "share", marker="o", label="true counts")
     if "untrained_sample_size" in tables:
         untrained = tables["untrained_sample_size"]
         over_seeds(middle, untrained, "per_cell", "share", marker="o", label="untrained")
@@ -35,7 +35,7 @@ def selectivity(tables: Tables) -> Figure:
     middle.legend()
     for prefix, colour in _networks(tables, "units"):
         effects = tables[f"{prefix}units"].query("not silent").omega2.clip(0, 1)
-        right.hist(effects, np.linspace(0, 1, 41), color=colour, alpha=0.7, label=_label(prefix))
+        right.hist(effects, np.linspace(0, 1, 41), color=colour, alpha=0.6, label=_label(prefix))
     right.set(title="Effect size of count", xlabel="Partial ω²", ylabel="Units, all seeds")
     if "untrained_units" in tables:
         right.legend()

@@ -1,14 +1,12 @@
 """An analysis folder: every table as CSV, every figure as PNG, and the page."""
 
-import json
 from pathlib import Path
 
 import pandas as pd
-from filelock import FileLock
 
 from zsc.errors import ZscError
 from zsc.report.page import Picture, Report, write_html
-from zsc.report.style import png
+from zsc.runs.files import FORMAT, exclusive, read_manifest, write_json
 from zsc.storage import atomic
 
 MANIFEST = "analysis.json"
@@ -21,12 +19,9 @@ def check_folder(folder: Path) -> list[str]:
         raise ZscError(f"{folder} is a file; --out takes a folder")
     if not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir()):
         return []
-    try:
-        return [Path(name).name for name in json.loads((folder / MANIFEST).read_bytes())["files"]]
-    except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-        raise ZscError(
-            f"{folder} holds files that are not from zsc analyze; choose another with --out"
-        ) from error
+    if not (folder / MANIFEST).exists():
+        raise ZscError(f"{folder} holds files that are not from zsc analyze; use another --out")
+    return [Path(str(name)).name for name in read_manifest(folder / MANIFEST, files=list)["files"]]
 
 
 def write_folder(folder: Path, report: Report) -> Path:
@@ -34,17 +29,16 @@ def write_folder(folder: Path, report: Report) -> Path:
     files = {f"{name}.csv": _csv(table) for name, table in report.tables.items()}
     for block in (block for section in report.sections for block in section.blocks):
         if isinstance(block, Picture):
-            files[f"{block.name}.png"] = png(block.figure)
-    folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock"):
-        earlier = check_folder(folder)
+            files[f"{block.name}.png"] = block.png
+    earlier = check_folder(folder)
+    with exclusive(folder):
         for name in sorted({*files, PAGE} - set(earlier)):
             if (folder / name).exists():
                 raise ZscError(f"{folder / name} is not from zsc analyze; move it, or use --out")
         for name in earlier:
             (folder / name).unlink(missing_ok=True)
-        manifest = json.dumps({"files": [*files, PAGE]}, indent=1).encode()
-        for name, contents in {MANIFEST: manifest, **files}.items():
+        write_json(folder / MANIFEST, {"format": FORMAT, "files": [*files, PAGE]}, indent=1)
+        for name, contents in files.items():
             with atomic(folder / name) as scratch:
                 scratch.write_bytes(contents)
         return write_html(folder / PAGE, report.title, report.summary, report.sections)

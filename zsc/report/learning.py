@@ -1,9 +1,12 @@
 """Figures of how counting develops, and of which scenes need both streams."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
+from zsc.analysis.development import WINDOW
 from zsc.analysis.suite import Tables
 from zsc.report import style
 from zsc.report.page import Picture
@@ -68,9 +71,14 @@ def count_curves(curves: dict[str, pd.DataFrame]) -> Figure:
 
 def draw_count_curves(axes: Axes, table: pd.DataFrame) -> None:
     colours = style.count_colours(table["count"])
+    if table.step.max() > 4 * WINDOW:
+        table = table[table.step > WINDOW // 2]  # before that, the window is not yet full
     for count, rows in table.groupby("count"):
         over_seeds(axes, rows, "step", "accuracy", color=colours[count])
-    style.log_ticks(axes, [10**k for k in range(len(str(table.step.max())))])
+    style.log_ticks(
+        axes,
+        [t for t in 10 ** np.arange(9) if table.step.min() < 2 * t < 2 * table.step.max()] or [1],
+    )
     style.percent(axes, top=1.02)
     axes.set(xlabel="Mini-batch", ylabel="Accuracy before the update")
 
@@ -83,10 +91,10 @@ def integration(tables: dict[str, pd.DataFrame]) -> Figure:
         over_seeds(left, table, "score", "accuracy", marker="o", label=name)
     left.set(title="Accuracy by integration score", xlabel="Integration score", ylabel="Accuracy")
     left.legend()
-    style.percent(left, top=1.02)
+    left.yaxis.set_major_formatter(PercentFormatter(1))
     scenes = style.first_seed(next(iter(tables.values())))
     right.bar_label(right.bar(scenes.score, scenes.scenes, color=GREY), fontsize=8)
     right.set(title="Scenes with each score", xlabel="Integration score", ylabel="Scenes")
     for panel in (left, right):
-        style.whole_ticks(panel)
+        panel.set_xticks(scenes.score)
     return figure

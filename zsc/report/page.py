@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,10 @@ class Picture:
     figure: Figure
     caption: str
     name: str = "figure"  # of its file, where it is also saved alone
+
+    @cached_property
+    def png(self) -> bytes:
+        return png(self.figure)
 
 
 @dataclass(frozen=True)
@@ -81,7 +86,7 @@ def write_html(path: Path, title: str, summary: str, sections: Sequence[Section]
         lstrip_blocks=True,
     )
     environment.filters["cell"] = cell
-    environment.filters["base64"] = lambda figure: base64.b64encode(png(figure)).decode()
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.tests["picture"] = lambda block: isinstance(block, Picture)
     page = environment.get_template("page.html").render(
         title=title, summary=summary, sections=sections

@@ -36,8 +36,9 @@ def draw_number_line(axes: Axes, tables: Tables) -> None:
         axes.plot(rows.x, rows.y, color=GREY, linewidth=0.8, alpha=0.7)
     colours = style.count_colours(line["count"])
     for count, point in line.groupby("count")[["x", "y"]].mean().iterrows():
-        axes.plot(point.x, point.y, "o", color=colours[count], markersize=8)
-        axes.annotate(count, tuple(point), (0, 7), textcoords="offset points", ha="center")
+        axes.plot(point.x, point.y, "o", color=colours[count], markersize=11)
+        ink = "white" if colours[count][1] < 0.3 else INK
+        axes.text(point.x, point.y, count, color=ink, fontsize=7, ha="center", va="center_baseline")
     axes.margins(0.1)
     axes.set_aspect("equal", "datalim")
     axes.set(title="Number line", xlabel=f"MDS 1 ({line.share_x.mean():.0%} of variance)")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from zsc.analysis.published import published
 from zsc.analysis.suite import Tables
-from zsc.config import resolve
+from zsc.config import MODELS, TASKS, resolve
 from zsc.report import accuracy, learning, scenes
 from zsc.report.behaviour import accuracy_claim, development_claim, gaze_sections, solver_section
 from zsc.report.claims import coding_claims
@@ -19,6 +19,7 @@ from zsc.runs import analyze
 from zsc.runs.run import Run
 from zsc.stimuli import splits as splits_of
 
+PRETRAINING = "The ventral network saw the test letters and luminances in pretraining."
 # Settings that leave a run comparable with the paper's task and model.
 _INCIDENTAL = (
     "train.",
@@ -75,6 +76,8 @@ def run_report(
 def changes(run: Run) -> dict[str, object]:
     """The settings that depart from the run's task, model and recipe."""
     config = run.config
+    if config.task not in TASKS or config.model_name not in MODELS:
+        return {}  # a user's own, added in another process
     usual = resolve(config.task, config.model_name, config.recipe).settings()
     return {key: value for key, value in config.settings().items() if usual.get(key) != value}
 
@@ -89,16 +92,18 @@ def describe(run: Run) -> str:
         text.append("Published figures come from the paper's recipe, with 20 seeds.")
     if changed := changes(run):
         text.append(f"Changed: {', '.join(f'{key}={value}' for key, value in changed.items())}.")
-    if (
-        config.pretrain
-        and config.ventral
-        and set(config.ventral.letters) & set(config.data.test_letters)
-    ):
-        text.append("The ventral network saw the test letters and luminances in pretraining.")
+    if saw_test_letters(run):
+        text.append(PRETRAINING)
     for seeds_of, fault in ((run.diverged, "diverged"), (run.unfinished, "are unfinished")):
         if seeds_of:
             text.append(f"Seeds {seeds_of} {fault}.")
     return " ".join(text)
+
+
+def saw_test_letters(run: Run) -> bool:
+    config = run.config
+    letters = config.ventral.letters if config.ventral and config.pretrain else ""
+    return bool(set(letters) & set(config.data.test_letters))
 
 
 def final_accuracy(run: Run) -> pd.DataFrame:

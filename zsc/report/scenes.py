@@ -113,7 +113,7 @@ def draw_filling_map(
         top.set_title(f"Glimpse {step + 1}", fontsize=8)
         belief = special.expit(output.map_logits[index, step]).reshape(grid, grid).T
         bottom.imshow(belief, cmap="Blues", vmin=0, vmax=1)
-        bottom.plot(*targets, "o", color=ORANGE, markersize=15 / grid)
+        bottom.plot(*targets, "o", color=ORANGE, markersize=min(3.5, 20 / grid))
         bottom.set(xticks=[], yticks=[])
         bottom.spines[:].set(visible=True, color="#d8dee4")
         bottom.set_xlabel(

@@ -7,7 +7,14 @@ import pandas as pd
 from zsc.report import accuracy, behaviour, learning
 from zsc.report.claims import estimate
 from zsc.report.page import Claim, Picture, Report, Section, Table
-from zsc.report.run_page import describe, final_accuracy, stimuli_section, unit_claims
+from zsc.report.run_page import (
+    PRETRAINING,
+    describe,
+    final_accuracy,
+    saw_test_letters,
+    stimuli_section,
+    unit_claims,
+)
 from zsc.report.sections import RULE, SCOPE, battery_sections, measures_section
 from zsc.runs import analyze
 from zsc.runs.run import Run
@@ -93,7 +100,7 @@ def _accuracy_section(final: pd.DataFrame, runs: dict[str, Run], folder: Path) -
             "split": split,
             "accuracy": estimate(table.accuracy, ".1%"),
             "published": estimate(table.published, ".1%").replace("undefined", "–"),
-            "over − under": estimate(table.bias, "+.1%"),
+            "over − under": estimate(table.bias, "+z.1%"),
         }
         for (name, split), table in final.groupby(["condition", "split"], sort=False)
     ]
@@ -101,4 +108,7 @@ def _accuracy_section(final: pd.DataFrame, runs: dict[str, Run], folder: Path) -
     if (folder / "tests.csv").exists():
         caption = "The study's one-sided rank tests that the first is above the second."
         blocks.append(Table(pd.read_csv(folder / "tests.csv"), caption))
-    return Section("Accuracy", blocks=blocks)
+    pretrained = ", ".join(name for name, run in runs.items() if saw_test_letters(run))
+    return Section(
+        "Accuracy", f"{PRETRAINING} That concerns: {pretrained}." if pretrained else "", blocks
+    )

@@ -1,6 +1,5 @@
 """The analyses, applied to every seed of a run."""
 
-import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -10,11 +9,10 @@ import pandas as pd
 
 from zsc import analysis
 from zsc.analysis.recording import require_memory
-from zsc.analysis.scaling import correlate
 from zsc.analysis.suite import Tables
 from zsc.errors import ZscError, choose
 from zsc.runs.analyze_cache import cached_battery
-from zsc.runs.folder import FORMAT
+from zsc.runs.files import read_manifest
 from zsc.runs.run import Run
 from zsc.stimuli import gaze
 from zsc.stimuli import splits as splits_of
@@ -55,15 +53,23 @@ def unit_tables(
     for place, seed in enumerate(run.seeds, 1):
         progress(f"Analysing seed {seed} on {split} ({place} of {len(run.seeds)})")
         for prefix in ("", "untrained_"):
-            try:
-                tables = cached_battery(run.record(split, seed, untrained=bool(prefix)), splits)
-            except ZscError as error:
-                skipped = {"analysis": [f"all of seed {seed}"], "reason": [str(error)]}
-                tables = {"skipped": pd.DataFrame(skipped)}
+            tables = _seed_tables(run, split, seed, bool(prefix), splits)
             for name, table in tables.items():
                 if not prefix or name in UNTRAINED:
                     parts[prefix + name].append(table.assign(seed=seed)[["seed", *table]])
     return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def _seed_tables(run: Run, split: str, seed: int, untrained: bool, splits: int) -> Tables:
+    if seed in run.diverged and not untrained:
+        reason = "it diverged in training"
+    else:
+        recording = run.record(split, seed, untrained)
+        try:
+            return cached_battery(recording, splits)
+        except ZscError as error:
+            reason = str(error)
+    return {"skipped": pd.DataFrame({"analysis": [f"all of seed {seed}"], "reason": [reason]})}
 
 
 def development_tables(run: Run) -> Tables:
@@ -80,9 +86,8 @@ def development_tables(run: Run) -> Tables:
         steps = np.unique(np.geomspace(1, len(accuracy), CURVE_POINTS).round().astype(int))
         index = pd.MultiIndex.from_product([[seed], steps, counts], names=["seed", "step", "count"])
         curves.append(pd.DataFrame({"accuracy": accuracy[steps - 1].ravel()}, index).reset_index())
-        when = pd.Series(analysis.learned_at(accuracy) + 1)
-        order = correlate(counts, when.rank(na_option="bottom")).r
-        learned.append(pd.DataFrame({"seed": seed, "count": counts, "step": when, "order": order}))
+        when = analysis.learned_at(accuracy) + 1
+        learned.append(pd.DataFrame({"seed": seed, "count": counts, "step": when}))
     tables = {"milestones": milestones, "count_accuracy": curves, "learned": learned}
     return {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
 
@@ -112,14 +117,15 @@ def integration_table(run: Run, split: str | None = None) -> pd.DataFrame:
 
 
 def gaze_accuracy(runs: Iterable[Run]) -> dict[str, pd.DataFrame]:
-    """Each network's accuracy by seed, task and gaze, from the runs that mix in fixed gaze."""
+    """Each network's accuracy by seed, task and gaze, from the runs that simulate people."""
     groups: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
     for run in runs:
         config = run.config
-        if not config.data.fixed_share:
+        whole_image = config.model.contents == "image"
+        if not (config.task.startswith("gaze") if whole_image else config.data.fixed_share):
             continue
         name, views = config.model_name, ["validation"]  # a whole image has no gaze
-        if config.model.contents != "image":
+        if not whole_image:
             name += ", covert attention" if config.data.covert else ", no covert attention"
             views = ["free", "fixed"]
         task = "distracters" if config.data.max_distracters else "simple"
@@ -134,12 +140,9 @@ def gaze_accuracy(runs: Iterable[Run]) -> dict[str, pd.DataFrame]:
 def open_study(folder: Path) -> tuple[str, dict[str, Run]]:
     """A study's title, and its runs by condition."""
     path = folder / "study.json"
+    manifest = read_manifest(path, title=str, conditions=list)
     try:
-        manifest = json.loads(path.read_bytes())
-        version, title = int(manifest["format"]), str(manifest["title"])
         held = {c["name"]: (folder / c["run"], c["seeds"]) for c in manifest["conditions"]}
-    except (ValueError, KeyError, TypeError) as error:
+    except (KeyError, TypeError) as error:
         raise ZscError(f"{path} is damaged; run the study again to rewrite it") from error
-    if version > FORMAT:
-        raise ZscError(f"{folder} is in format {version}, newer than this zsc reads; upgrade zsc")
-    return title, {name: Run(*where) for name, where in held.items()}
+    return manifest["title"], {name: Run(*where) for name, where in held.items()}
