@@ -38,6 +38,13 @@ def test_what_a_recording_does_not_allow_is_listed_with_the_reason(units, spread
     assert True not in verdicts(tables).values()
 
 
+def test_a_silent_layer_with_fixations_has_no_fields():
+    moving = glimpsing(units=4)
+    silent = analysis.Recording(0 * moving.activity, moving.trials, moving.fixations)
+    tables = analysis.battery(silent, splits=2)
+    assert tables["field_fits"].empty and tables["measures"].selective[0] == 0
+
+
 def test_too_few_trials_are_refused():
     with pytest.raises(ZscError, match=r"too few trials.*count 1 has 3"):
         analysis.battery(population("log", per_count=3)[0])

@@ -58,8 +58,8 @@ def field_fits(fields: Fields, alpha: float = ALPHA) -> pd.DataFrame:
     """A row a unit that varies: an isotropic Gaussian through its field, scaled to 0–1.
 
     `eccentricity` is the centre's distance from the image's, and `width` is σ. A field is
-    `peaked` if it replicates across trials and is centred inside the sampled area. A mere
-    gradient is not: its fit lies on the edge and is wide, which by itself ties σ to eccentricity.
+    `peaked` if it replicates across trials, is centred inside the sampled area, and has r² > 0.5.
+    A gradient is not: its fit is wide and on the edge, which by itself ties σ to eccentricity.
     """
     scaled = unit_range(fields.maps)
     units = np.flatnonzero(scaled.any(axis=1))
@@ -74,7 +74,7 @@ def field_fits(fields: Fields, alpha: float = ALPHA) -> pd.DataFrame:
             "width": fit.width,
             "r2": fit.r2,
             "reliability": fields.reliability[units],
-            "peaked": (fields.p[units] < alpha) & within.all(axis=1),
+            "peaked": (fields.p[units] < alpha) & within.all(axis=1) & (fit.r2 > 0.5),
         }
     )
 

@@ -155,4 +155,4 @@ class _Battery:
         self.tables["example_fields"] = table
 
     def _examples(self, units: Any) -> np.ndarray:
-        return np.sort(self.rng.permutation(np.asarray(units, int))[:EXAMPLES])
+        return np.sort(self.rng.permutation(np.array(units, int))[:EXAMPLES])

@@ -59,20 +59,24 @@ def coding_claims(tables: Tables) -> list[Claim]:
             f"median ω² {both('omega2')}",
             tuned,
         ),
-        judged(
-            "More units prefer the smallest and largest counts",
-            "yes",
-            f"{both('prefer_ends', '.0%')}; an even spread gives {ends:.0%}",
-            significant("prefer_ends_p") & tuned,
-            leans=(m.prefer_ends > ends) & tuned,
-        ),
     ]
+    if ends < 1:
+        claims.append(
+            judged(
+                "More units prefer the smallest and largest counts",
+                "yes",
+                f"{both('prefer_ends', '.0%')}; an even spread gives {ends:.0%}",
+                significant("prefer_ends_p") & tuned,
+                leans=(m.prefer_ends > ends) & tuned,
+            )
+        )
     if "prefer_zero" in m:
         claims.append(
             judged(
                 "Some units prefer zero, and fall off with count (Nasr and Nieder)",
                 "20% of selective units in the HCNN; 32.6% untrained",
-                both("prefer_zero", ".0%"),
+                f"{both('prefer_zero', '.0%')}; for a fall over the next three counts, "
+                + probability(m.get("distance_zero_p", pd.Series([np.nan])).max()),
                 significant("distance_zero_p") & tuned,
                 leans=(m.prefer_zero > 0) & tuned,
             )
@@ -85,7 +89,8 @@ def coding_claims(tables: Tables) -> list[Claim]:
             judged(
                 "Population curves are Gaussian on log n rather than n",
                 "F(1, 10) = 21.6, p < 0.001",
-                f"F({m.freedom.max():.0f}, {m.freedom.max():.0f}) = {both('f', '.1f')}",
+                f"F({m.freedom.max():.0f}, {m.freedom.max():.0f}) = {both('f', '.1f')}; "
+                f"units' mean r² {m.r2_log.mean():.2f} on log n, {m.r2_linear.mean():.2f} on n",
                 (m.f > 1) & (m.p_population < 0.05) & tuned,
                 leans=(m.f > 1) & tuned,
             ),
@@ -104,7 +109,7 @@ def coding_claims(tables: Tables) -> list[Claim]:
                 leans=(m.width_r > 0) & tuned,
             ),
         ]
-    if "line_order" in m:
+    if "line_order" in m and ends < 1:
         measured = f"rank correlation {both('line_order')}"
         ordered = (m.line_order > 0.999) & tuned
         claims.append(judged("The first MDS axis is a number line", "yes", measured, ordered))

@@ -94,10 +94,15 @@ def draw_tuning(axes: Axes, tables: Tables, scale: str, fitted: bool = True) -> 
         for preferred, rows in tables["population_fits"].groupby("preferred"):
             fit = rows[rows.scale == scale][list(Gaussians._fields)].to_numpy(float).T
             bells = Gaussians(fit[0], fit[1, :, None], *fit[2:]).at(fine)
-            axes.plot(fine, bells.mean(axis=0), "--", color=colours[preferred], linewidth=0.9)
+            axes.plot(fine, np.median(bells, axis=0), "--", color=colours[preferred], linewidth=0.9)
     axes.set_ylim(-0.05, 1.15)  # a narrow fit may soar between two counts
-    shown = counts[:: -(-len(counts) // 8)]
-    axes.set_xticks(number_axis(shown, scale, counts), shown)
+    places = number_axis(counts, scale, counts)
+    shown: list[int] = []
+    last = -np.inf
+    for count, place in zip(counts, places, strict=True):
+        if place - last > np.ptp(places) / 14:
+            shown, last = [*shown, count], place
+    axes.set_xticks(number_axis(shown, scale, counts), map(str, shown))
     axis = "n" if scale == "linear" else "log(n + 1)" if counts[0] == 0 else "log n"
     axes.set(title=f"Tuning on {axis}", xlabel="Count", ylabel="Response, scaled to 0–1")
 

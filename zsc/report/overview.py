@@ -25,7 +25,7 @@ def overview(run: Run, split: str, tables: Tables) -> Figure:
 
     bars, growth, tuning, line = bottom.subplots(1, 4)
     accuracy.draw_bars(bars, tables["accuracy"], accuracy.split_colours(tables["accuracy"].split))
-    bars.set_title("Accuracy by split")
+    bars.set_title("Accuracy" + (" (◇ paper)" if tables["accuracy"].published.any() else ""))
     learning.draw_count_curves(growth, tables["count_accuracy"])
     growth.set(title="Learning each count", ylabel="Accuracy")
     coding.draw_tuning(tuning, tables, "linear", fitted=False)

@@ -62,9 +62,9 @@ def run_report(
         sections.append(solver_section({config.model_name: tables["integration"]}))
     if _has_map(run) and {"tuning", "number_line"} <= tables.keys():
         caption = (
-            f"Top: one {split} scene, and the map layer filling in; dots mark the true items. "
-            "Bottom: accuracy (diamonds are the paper's), the order in which counts are learned, "
-            "and the recurrent layer's tuning and number line."
+            f"Top: the map layer filling in on a scene of {split}; dots mark the true items. "
+            "Bottom: accuracy, the order in which counts are learned, and the recurrent layer's "
+            "tuning and number line, with a colour for each count."
         )
         opening = Picture(overview(run, split, tables), caption, "overview")
         sections.insert(0, Section("At a glance", blocks=[opening]))

@@ -31,7 +31,8 @@ NUMBER = [
         "tuning",
         coding.tuning,
         "Figs. 5C and S5. Units are grouped by their preferred count in one half of the trials, "
-        "and the curves drawn from the other half. Dashed lines are Gaussian fits.",
+        "and the curves drawn from the other half. Dashed lines are Gaussian fits. A group "
+        "may hold very few units: see the preferred counts above.",
     ),
     (
         "distance",
@@ -59,7 +60,8 @@ SPACE = [
         "field_fits",
         population.field_widths,
         "Fig. 6B. A dot for each unit and a line for each seed. A field is peaked if it replicates "
-        "across trials and is centred inside the image; a gradient's fit is pinned to the edge.",
+        "across trials, is centred inside the image and has r² > 0.5. A gradient's fit is pinned "
+        "to the edge, and a flat or hollow field's to the greatest width.",
     ),
 ]
 
