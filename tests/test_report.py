@@ -3,6 +3,7 @@
 import html
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ import zsc
 from zsc import ZscError
 from zsc.cli import app
 from zsc.config import resolve
-from zsc.report import behaviour, export, page, run_page, scenes
+from zsc.report import behaviour, export, page, run_page, scenes, study_page
 from zsc.runs import analyze
 from zsc.stimuli.gaze import reach, slot_centres
 
@@ -111,6 +112,22 @@ def test_a_contrast_is_undecided_until_the_seeds_can_tell():
 
     high, low = [0.9, 0.91, 0.92, 0.93], [0.5, 0.51, 0.52, 0.53]
     assert [holds(high, low), holds(low, high), holds(high[:2], low[:2])] == [True, False, None]
+
+
+def test_a_study_sets_published_accuracies_and_leads_beside_ours():
+    scores = {"dual-stream": (0.96, 0.971), "cnn": (0.5, 0.63)}
+    runs = {model: SimpleNamespace(config=resolve("simple", model)) for model in scores}
+    final = pd.DataFrame(
+        {"condition": model, "split": "ood-both", "accuracy": ours + seed / 1e3, "published": paper}
+        for model, (ours, paper) in scores.items()
+        for seed in range(4)
+    )
+    claims = study_page._accuracy_claims(final, runs)
+    assert [(claim.published, claim.holds) for claim in claims] == [
+        ("97.1%", True),
+        ("63.0%", False),
+        ("97.1% against 63.0%", True),
+    ]
 
 
 def test_the_gaze_claims_expect_an_interaction_only_with_covert_attention():

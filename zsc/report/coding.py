@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from zsc.analysis.gaussians import Gaussians
-from zsc.analysis.scaling import SCALES, number_axis
+from zsc.analysis.scaling import SCALES, fit_scales, number_axis
 from zsc.analysis.suite import Tables
 from zsc.report import style
 from zsc.report.style import BLUE, GREY, ORANGE, over_seeds, panels, styled
@@ -91,10 +90,10 @@ def draw_tuning(axes: Axes, tables: Tables, scale: str, fitted: bool = True) -> 
         over_seeds(axes, rows, "x", "scaled", marker="o", color=colours[preferred])
     if fitted and "population_fits" in tables:
         fine = np.linspace(placed.x.min(), placed.x.max(), 100)
-        for preferred, rows in tables["population_fits"].groupby("preferred"):
-            fit = rows[rows.scale == scale][list(Gaussians._fields)].to_numpy(float).T
-            bells = Gaussians(fit[0], fit[1, :, None], *fit[2:]).at(fine)
-            axes.plot(fine, np.median(bells, axis=0), "--", color=colours[preferred], linewidth=0.9)
+        means = curves.pivot_table("scaled", "preferred", "count")
+        bells = fit_scales(counts, means.to_numpy())[scale].at(fine)
+        for preferred, bell in zip(means.index, bells, strict=True):
+            axes.plot(fine, bell, "--", color=colours[preferred], linewidth=0.9)
     axes.set_ylim(-0.05, 1.15)  # a narrow fit may soar between two counts
     places = number_axis(counts, scale, counts)
     shown: list[int] = []

@@ -31,7 +31,7 @@ NUMBER = [
         "tuning",
         coding.tuning,
         "Figs. 5C and S5. Units are grouped by their preferred count in one half of the trials, "
-        "and the curves drawn from the other half. Dashed lines are Gaussian fits. A group "
+        "and the curves drawn from the other half. Dashed lines are their Gaussians. A group "
         "may hold very few units: see the preferred counts above.",
     ),
     (
