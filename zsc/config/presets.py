@@ -57,7 +57,6 @@ _MUON: Settings = {
     "model.hidden": 128,
     "model.dropout": 0,
     "model.xavier": False,
-    "model.standardise": True,
 }
 _QUICK_VENTRAL: Settings = {
     "ventral.maps": (16, 32, 32),
@@ -78,8 +77,13 @@ RECIPES: dict[str, dict[str, Settings]] = {
         "all": _MUON | _QUICK_VENTRAL,
         "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 4},
         "mlp": {"model.hidden": 256},
-        "ventral": {"train.epochs": 40, "train.weight_decay": 0.08},
-        "end-to-end": {"train.epochs": 4},
+        "ventral": {
+            "model.standardise": True,
+            "model.hidden": 192,
+            "train.epochs": 48,
+            "train.weight_decay": 0.1,
+        },
+        "end-to-end": {"model.standardise": True, "train.epochs": 4},
     },
     "paper": {},
 }
