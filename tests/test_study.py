@@ -52,7 +52,8 @@ def test_a_study_runs_once_and_writes_its_tables(tmp_path, capsys):
     file.write_bytes(STUDY.replace("\n", "\r\n").encode("utf-8-sig"))
     study = zsc.study(file, "quick", out=tmp_path / "out")
     summary = pd.read_csv(tmp_path / "out/summary.csv")
-    assert len(summary) == 10 and (summary.seeds == 2).all() and summary.published.isna().all()
+    assert len(summary) == 10 and (summary.seeds == 2).all()
+    assert summary.published.dropna().tolist() == [0.804] * 2
     slow = study.runs["simple positions-only Slow"]
     assert slow.config.train.learning_rate == 1e-6
     np.testing.assert_allclose(summary["mean"][5:], slow.summary()["mean"], rtol=1e-5)

@@ -25,6 +25,15 @@ def test_known_codes_give_the_known_answer(planted, verdict, counts):
     assert analysis.compare_scales(curves).code == verdict
 
 
+def test_a_few_peaked_units_are_not_lost_among_saturating_ramps():
+    recording, preferred = population("log", units=100)
+    shown = recording.trials["count"].to_numpy()[:, None]
+    ramps = np.minimum(shown, 4) + 0.02 * shown + np.random.default_rng(1).normal(0, 1, (300, 400))
+    activity = np.hstack([recording.activity[:, preferred == 2], ramps])
+    curves = analysis.tuning_curves(analysis.Recording(activity, recording.trials))
+    assert analysis.compare_scales(curves).code == "log"
+
+
 def test_flat_units_that_share_their_noise_give_no_code_either():
     rng = np.random.default_rng(0)
     found = []

@@ -1,5 +1,16 @@
 """Accuracies from Thompson et al., "Zero-shot counting with a dual-stream neural network model"."""
 
+from zsc.config import Config, changes
+
+# Settings that leave a run comparable with the paper's task and model.
+_INCIDENTAL = (
+    "train.",
+    "pretrain.",
+    "data.train_size",
+    "data.test_size",
+    "data.seed",
+    "model.hidden",
+)
 _SPLITS = ("validation", "ood-shape", "ood-luminance", "ood-both")
 _PERCENT = {  # means over 20 seeds, in the order of _SPLITS
     ("simple", "dual-stream"): (99.0, 98.1, 98.4, 97.1),
@@ -21,3 +32,9 @@ def published(task: str, model: str) -> dict[str, float]:
     """The paper's mean accuracy, from 0 to 1, on each split for which it prints one."""
     figures = zip(_SPLITS, _PERCENT.get((task, model), ()), strict=False)
     return {split: round(percent / 100, 3) for split, percent in figures if percent}
+
+
+def comparable_figures(config: Config) -> dict[str, float]:
+    """The published figures, unless the settings make this another task or model."""
+    comparable = all(key.startswith(_INCIDENTAL) for key in changes(config))
+    return published(config.task, config.model_name) if comparable else {}

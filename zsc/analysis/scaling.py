@@ -86,7 +86,7 @@ def compare_scales(tuning: Tuning, alpha: float = ALPHA) -> ScaleComparison:
 
     One scale or the other always fits better, even for noise or for ramps that have no peak. So
     `code` is "none" unless the (held-out) curves are highest where they were predicted to be;
-    "monotonic" unless units that prefer an inner count fall off on both sides; and only then
+    "monotonic" unless the units of some inner count fall off on both sides; and only then
     "log", "linear" or "undecided", from those peaked units' fits.
     """
     fits = unit_fits(tuning)
@@ -126,10 +126,13 @@ def _verdict(tuning: Tuning, log_advantage: np.ndarray, alpha: float) -> str:
     peak = curves[tuning.counts == tuning.preferred[:, None]]
     if tuning.p_replicates >= alpha or not signed_rank(peak - curves.mean(1), "greater") < alpha:
         return "none"
-    inner = np.isin(tuning.preferred, tuning.counts[1:-1])
-    if not signed_rank((peak - curves[:, [0, -1]].max(axis=1))[inner], "greater") < alpha:
+    # Group by group: a saturating ramp often "prefers" the last count but one.
+    fall, inner = peak - curves[:, [0, -1]].max(axis=1), tuning.counts[1:-1]
+    drops = np.array([signed_rank(fall[tuning.preferred == n], "greater") for n in inner])
+    peaked = np.isin(tuning.preferred, inner[drops < alpha / len(inner)])
+    if not peaked.any():
         return "monotonic"
     for code, side in (("log", "greater"), ("linear", "less")):
-        if signed_rank(log_advantage[inner], side) < alpha / 2:
+        if signed_rank(log_advantage[peaked], side) < alpha / 2:
             return code
     return "undecided"

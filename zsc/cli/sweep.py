@@ -116,8 +116,8 @@ def cache(
         bool, typer.Option("--clear", help="Delete it; runs are not touched.")
     ] = False,
 ) -> None:
-    """Show the cache of stimuli and ventral networks. ZSC_CACHE moves it."""
-    for folder in map(cache_folder, ("stimuli", "ventral")):
+    """Show the cache of stimuli, ventral networks and analyses. ZSC_CACHE moves it."""
+    for folder in map(cache_folder, ("stimuli", "ventral", "analyses")):
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         if clear and folder.exists():
             shutil.rmtree(folder)

@@ -1,6 +1,6 @@
 """Settings: task × model × recipe, overrides and validation. Imports no JAX."""
 
-from zsc.config.presets import MODELS, RECIPES, TASKS, resolve
+from zsc.config.presets import MODELS, RECIPES, TASKS, changes, resolve
 from zsc.config.schema import Config, DataConfig, ModelConfig, TrainConfig, VentralConfig
 
 __all__ = [
@@ -12,5 +12,6 @@ __all__ = [
     "ModelConfig",
     "TrainConfig",
     "VentralConfig",
+    "changes",
     "resolve",
 ]

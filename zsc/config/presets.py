@@ -53,7 +53,7 @@ _MUON: Settings = {
     "train.learning_rate": 1e-2,
     "train.weight_decay": 0.15,
     "train.batch_size": 256,
-    "train.epochs": 12,
+    "train.epochs": 16,
     "model.hidden": 128,
     "model.dropout": 0,
     "model.xavier": False,
@@ -133,3 +133,11 @@ def resolve(
     config = build(task, model, recipe, used)
     check(config)
     return config
+
+
+def changes(config: Config) -> Settings:
+    """The settings that depart from the config's task, model and recipe."""
+    if config.task not in TASKS or config.model_name not in MODELS:
+        return {}  # a user's own, added in another process
+    usual = resolve(config.task, config.model_name, config.recipe).settings()
+    return {key: value for key, value in config.settings().items() if usual.get(key) != value}

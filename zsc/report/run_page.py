@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from zsc.analysis.published import published
+from zsc.analysis.published import comparable_figures
 from zsc.analysis.suite import Tables
-from zsc.config import MODELS, TASKS, resolve
+from zsc.config import changes
 from zsc.report import accuracy, learning, scenes
 from zsc.report.behaviour import accuracy_claim, development_claim, gaze_sections, solver_section
 from zsc.report.claims import coding_claims
@@ -20,15 +20,6 @@ from zsc.runs.run import Run
 from zsc.stimuli import splits as splits_of
 
 PRETRAINING = "The ventral network saw the test letters and luminances in pretraining."
-# Settings that leave a run comparable with the paper's task and model.
-_INCIDENTAL = (
-    "train.",
-    "pretrain.",
-    "data.train_size",
-    "data.test_size",
-    "data.seed",
-    "model.hidden",
-)
 
 
 def run_report(
@@ -73,15 +64,6 @@ def run_report(
     return Report(f"{config.task}, {config.model_name}", summary, sections, tables)
 
 
-def changes(run: Run) -> dict[str, object]:
-    """The settings that depart from the run's task, model and recipe."""
-    config = run.config
-    if config.task not in TASKS or config.model_name not in MODELS:
-        return {}  # a user's own, added in another process
-    usual = resolve(config.task, config.model_name, config.recipe).settings()
-    return {key: value for key, value in config.settings().items() if usual.get(key) != value}
-
-
 def describe(run: Run) -> str:
     """What was trained and where, with whatever a reader must know to judge it."""
     config = run.config
@@ -90,7 +72,7 @@ def describe(run: Run) -> str:
     text = [f"The {config.recipe} recipe, {seeds}, trained on {' and '.join(devices)}."]
     if config.recipe != "paper":
         text.append("Published figures come from the paper's recipe, with 20 seeds.")
-    if changed := changes(run):
+    if changed := changes(run.config):
         text.append(f"Changed: {', '.join(f'{key}={value}' for key, value in changed.items())}.")
     if saw_test_letters(run):
         text.append(PRETRAINING)
@@ -109,8 +91,7 @@ def saw_test_letters(run: Run) -> bool:
 def final_accuracy(run: Run) -> pd.DataFrame:
     """Each seed's test accuracy, beside chance and any published figure that applies."""
     config = run.config
-    comparable = all(key.startswith(_INCIDENTAL) for key in changes(run))
-    figures = published(config.task, config.model_name) if comparable else {}
+    figures = comparable_figures(config)
     final = run.final.query("split != 'train'")[["seed", "split", "accuracy", "bias"]]
     paper = [figures.get(split, np.nan) for split in final.split]
     return final.assign(chance=1 / len(config.data.counts), published=paper)

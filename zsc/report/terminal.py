@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
-from zsc.analysis.published import published
+from zsc.analysis.published import comparable_figures
 from zsc.runs.fitting import Watcher
 from zsc.runs.run import Run
 from zsc.runs.study import Study
@@ -70,7 +70,7 @@ class Terminal(Watcher):
 
     def run(self, run: Run) -> None:
         config, summary = run.config, run.summary()
-        paper = published(config.task, config.model_name)
+        paper = comparable_figures(config)
         columns = {
             "split": summary.index,
             f"% correct, mean ± SD of {len(run.seeds)}": map(

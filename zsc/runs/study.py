@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from zsc.analysis.comparisons import summary_table, tests_table
-from zsc.analysis.published import published
+from zsc.analysis.published import comparable_figures
 from zsc.errors import ZscError
 from zsc.runs.files import FORMAT, write_csv, write_json
 from zsc.runs.folder import RunFolder, default_name
@@ -57,10 +57,7 @@ def tabulate(study: StudyFile, jobs: list[Job], folder: Path) -> Study:
     keys = ["condition", "task", "model", "recipe"]
     seeds = pd.concat(finals, names=keys).reset_index(keys).reset_index(drop=True)
     summary = summary_table(seeds)
-    figures = {
-        c.name: published(c.config.task, c.config.model_name) if c.as_published else {}
-        for c in study.conditions
-    }
+    figures = {name: comparable_figures(run.config) for name, run in runs.items()}
     rows = zip(summary.condition, summary.split, strict=True)
     summary["published"] = pd.Series([figures[c].get(split) for c, split in rows], dtype=float)
     tables = {"seeds": seeds, "summary": summary, "tests": tests_table(seeds, study.contrasts)}

@@ -20,7 +20,6 @@ MAX_BYTES = 1_000_000
 class Condition:
     name: str
     config: Config
-    as_published: bool  # whether the file leaves the task and model as the paper has them
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ def _conditions(
         resolve(task, model, recipe, own, common)  # a condition's own keys must all apply
         config = resolve(task, model, recipe, shared={**common, **own, **overrides})
         name = f"{task} {model} {table.get('label', '')}".strip()
-        conditions.append(Condition(name, config, as_published=not (own or common)))
+        conditions.append(Condition(name, config))
     return conditions
 
 
