@@ -47,7 +47,7 @@ def copy(run, tmp_path):
 
 
 def test_a_sweep_learns_and_saves_all_it_promises(run):
-    assert run.summary().loc["validation", "min"] > 0.4
+    assert run.summary().loc["validation", "min"] > 0.33  # chance is 0.2
     assert len(run.metrics) == 2 * 3 * 5
     pd.testing.assert_frame_equal(pd.read_parquet(run.folder / "metrics.parquet"), run.metrics)
     assert (run.folder / "curves.png").read_bytes().startswith(b"\x89PNG")

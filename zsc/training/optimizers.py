@@ -43,11 +43,9 @@ def scale_by_amsgrad(b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransf
         mean = optax.tree.update_moment(gradients, state.mean, b1, 1)
         square = optax.tree.update_moment(gradients, state.square, b2, 2)
         peak = jax.tree.map(jnp.maximum, state.peak, square)
-        updates = jax.tree.map(
-            lambda m, v: m / (jnp.sqrt(v) + 1e-8),
-            optax.tree.bias_correction(mean, b1, steps),
-            optax.tree.bias_correction(peak, b2, steps),
-        )
+        # 1 − bᵗ, computed so that float32 does not cancel its leading digits.
+        c1, c2 = (-jnp.expm1(steps * math.log(b)) for b in (b1, b2))
+        updates = jax.tree.map(lambda m, v: m / c1 / (jnp.sqrt(v / c2) + 1e-8), mean, peak)
         return updates, AmsgradState(steps, mean, square, peak)
 
     return optax.GradientTransformation(init, update)
