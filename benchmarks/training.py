@@ -80,7 +80,8 @@ def dual_stream(recipe: str, counts: list[int]) -> list[dict[str, Any]]:
         (scenes, compiling), name = rate(learner, data, seeds), f"zsc, {seeds} at once"
         rows.append(row(work, name, scenes, "scenes/s"))
         rows.append(row(work, name, 100 * scenes * scene_flops(config) / peak, "% of peak"))
-        rows.append(row(work, name, compiling, "s to compile"))
+        if seeds == counts[0] or not devices.on_cpu():  # a CPU has one program for any number
+            rows.append(row(work, name, compiling, "s to compile"))
     return [*rows, row("large matrix product", f"XLA, before {recipe}", peak / 1e9, "GFLOP/s")]
 
 

@@ -75,7 +75,7 @@ _QUICK_VENTRAL: Settings = {
 RECIPES: dict[str, dict[str, Settings]] = {
     "quick": {
         "all": _MUON | _QUICK_VENTRAL,
-        "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 4},
+        "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 3, "train.batch_size": 64},
         "mlp": {"model.hidden": 256},
         "ventral": {
             "model.standardise": True,
