@@ -106,6 +106,16 @@ def test_convolution_and_its_gradient_equal_xlas(stride):
     assert_close(graded(convolve)(x, kernel), graded(plain)(x, kernel))
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_the_accelerator_path_keeps_float32_weights_and_scores(model, monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    config = resolve("distracters", model, "paper")
+    learner = Learner.of(models.counter(config, jnp.bfloat16), config.train, 16)
+    data = Encoder(config).shapes(16)
+    after, scores = jax.eval_shape(learner.step, outline(learner, data), data, np.arange(16), 0)
+    assert {leaf.dtype for leaf in jax.tree.leaves((after.params, scores))} == {np.dtype("f4")}
+
+
 def test_a_batch_shares_one_order_of_glimpses_between_scenes_and_streams():
     labels = jnp.arange(5)[:, None, None] * 100 + jnp.arange(12)[:, None]
     data = {"contents": labels, "positions": labels, "count": jnp.arange(5)}

@@ -48,7 +48,8 @@ def cached(
             header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
             pages = [slice(start, start + PAGE) for start in range(0, shape[0], PAGE)]
-            for first in range(0, len(pages), cores()):
-                for rows in pool.map(page, pages[first : first + cores()]):
+            at_once = min(cores(), 4)  # each page in flight holds its own working memory
+            for first in range(0, len(pages), at_once):
+                for rows in pool.map(page, pages[first : first + at_once]):
                     file.write(np.ascontiguousarray(rows, dtype).data)
         return np.lib.format.open_memmap(path, mode="r")
