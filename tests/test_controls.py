@@ -91,6 +91,7 @@ def test_a_cnn_counts_from_zero_on_another_grid(tmp_path):
         "data.max_count": 2,
         "train.epochs": 8,
     }
+    overrides["model.standardise"] = True
     run = zsc.sweep("simple", "cnn-map", "quick", 1, tmp_path, overrides)
     scenes = run.scenes("validation")
     (counts,) = run.predict(scenes.images())

@@ -96,5 +96,8 @@ def test_a_run_stopped_on_two_devices_resumes_on_one(unbroken, tmp_path):
     assert attempt(tmp_path, programs, seeds=3) == 0
     run = zsc.load(tmp_path / "run")
     assert run.seeds == [0, 1, 2]
-    np.testing.assert_allclose(run.metrics.loss[:60], expected.metrics.loss, rtol=0.02)
+    # Rounding differs between device counts and training amplifies it, so compare the epochs
+    # up to and across the change.
+    ours, theirs = (r.metrics.query("seed < 2 and epoch <= 2").loss for r in (run, expected))
+    np.testing.assert_allclose(ours, theirs, rtol=0.01)
     assert not np.allclose(*run.params["joint"]["kernel"][1:], atol=0.01)

@@ -119,7 +119,7 @@ def study(
         for job in jobs:
             job.folder.check(job.config, job.gaze)
         cluster.train(jobs, slurm, folder / "slurm", Terminal(quiet))
-    terminal = _finish(jobs, f"{file.name}, {len(jobs)} conditions", quiet)
+    terminal = _finish(jobs, f"{file.name}, {len(jobs)} condition{'s' * (len(jobs) > 1)}", quiet)
     result = tabulate(file, jobs, folder)
     terminal.study(result)
     terminal.say(f"Saved in {folder}: summary.csv, tests.csv and seeds.csv.")
