@@ -4,7 +4,7 @@ STUDY ?= fig2
 DIR ?= runs/simple-dual-stream-quick
 CUDA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
 
-ifeq ($(origin PYTHON),command line)
+ifdef PYTHON
   USER_SETUP :=
   DEV_SETUP :=
 else
