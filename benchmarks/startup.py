@@ -22,7 +22,7 @@ def command(work: str, *arguments: str) -> list[dict[str, Any]]:
 
 
 def measure() -> list[dict[str, Any]]:
-    rows = command("zsc --help", "--help")
+    rows = command("zsc --help", "--help")[:1]  # its peak memory would be this process's, inherited
     for scenes, seeds in ((10_000, 2), (100_000, 2), (10_000, 20)):
         with tempfile.TemporaryDirectory() as folder:
             os.environ["ZSC_CACHE"] = f"{folder}/cache"
