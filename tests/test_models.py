@@ -1,5 +1,6 @@
 import math
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,10 +8,10 @@ import optax
 import pytest
 from jax.flatten_util import ravel_pytree
 
-from zsc import models
+from zsc import devices, models
 from zsc.config import MODELS, TASKS, TrainConfig, resolve
-from zsc.models.layers import leaky
-from zsc.models.products import convolve
+from zsc.models.layers import dropout, leaky
+from zsc.models.products import convolve, matmul
 from zsc.models.recurrent import last_state, states
 from zsc.stimuli.retina import retina
 from zsc.training.blocks import outline
@@ -91,10 +92,12 @@ def test_the_recurrence_and_its_gradient_equal_a_plain_loop(glimpses):
     assert_close(jax.jit(states)(drive, feedback)[-1], plain(drive, feedback))
 
 
-@pytest.mark.parametrize("stride", [1, 2])
-def test_convolution_and_its_gradient_equal_xlas(stride):
+@pytest.mark.parametrize(
+    ("size", "stride", "maps"), [(3, 1, 10), (3, 2, 16), (2, 1, 56), (3, 2, 32), (2, 3, 4)]
+)
+def test_convolution_and_its_gradient_equal_xlas(size, stride, maps):
     rng = np.random.default_rng(0)
-    x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 9, 8, 3), (3, 3, 3, 4)])
+    x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 9, 16, 3), (size, size, 3, maps)])
 
     def plain(x, kernel, stride):
         layout = ("NHWC", "HWIO", "NHWC")
@@ -104,6 +107,57 @@ def test_convolution_and_its_gradient_equal_xlas(stride):
         return jax.jit(jax.value_and_grad(lambda *a: (function(*a, stride) ** 2).sum(), (0, 1)))
 
     assert_close(graded(convolve)(x, kernel), graded(plain)(x, kernel))
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(512, 8), (7, 20)])
+def test_products_and_their_gradients_round_to_bfloat16_only_when_asked(inputs, outputs):
+    rng = np.random.default_rng(0)
+    x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 512, inputs), (inputs, outputs)])
+
+    def graded(function):
+        return jax.jit(jax.grad(lambda *a: (function(*a) ** 2).sum(), (0, 1)))(x, kernel)
+
+    exact = graded(jnp.matmul)
+    assert_close(graded(matmul), exact, 1e-5)
+    with jax.default_matmul_precision("bfloat16"):
+        rounded = graded(matmul)
+    assert_close(rounded, exact, 1e-2)
+    assert not np.allclose(rounded[1], exact[1], rtol=1e-4)
+
+
+def test_training_takes_bfloat16_where_the_cpu_has_it_unless_told_otherwise(monkeypatch):
+    monkeypatch.setattr(devices, "_cpu_info", lambda: "flags: avx2")
+    assert devices.training_precision() is None
+    monkeypatch.setattr(devices, "_cpu_info", lambda: "flags: avx2 avx512_bf16")
+    assert devices.training_precision() == "bfloat16"
+    with jax.default_matmul_precision("float32"):
+        assert devices.training_precision() == "float32"
+
+
+def test_dropout_keeps_the_right_share_and_the_mean():
+    class Dropped(nn.Module):
+        @nn.compact
+        def __call__(self, train):
+            return dropout(jnp.ones((301, 333)), 0.4, train)
+
+    kept = np.asarray(Dropped().apply({}, True, rngs={"dropout": jax.random.key(0)}))
+    assert (kept > 0).mean() == pytest.approx(0.6, abs=0.01)
+    assert kept.mean() == pytest.approx(1, abs=0.02)
+    assert abs(np.corrcoef(kept.ravel()[1:], kept.ravel()[:-1])[0, 1]) < 0.02
+    assert (Dropped().apply({}, False) == 1).all()
+
+
+def test_muon_equals_optaxs():
+    rng = np.random.default_rng(0)
+    shapes = {"tall": (40, 9), "wide": (9, 40)}
+    params, gradients = (
+        {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
+        for _ in range(2)
+    )
+    ours = optimizer(TrainConfig(optimizer="muon", clip=0), Rates(0.01, 0.15))
+    theirs = optax.contrib.muon(0.01, beta=0.9, consistent_rms=0.2, weight_decay=0.15)
+    updates = (jax.jit(r.update)(gradients, r.init(params), params)[0] for r in (ours, theirs))
+    assert_close(*updates)
 
 
 @pytest.mark.parametrize("model", MODELS)

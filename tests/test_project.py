@@ -5,11 +5,13 @@ import re
 import shutil
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 
 import zsc
 from zsc import config, models
+from zsc.training.optimizers import Rates, optimizer
 
 ROOT = Path(__file__).parents[1]
 LAYERS = "errors storage devices config stimuli models hcnn training analysis runs report"
@@ -47,6 +49,14 @@ def test_the_worked_example_learns(tmp_path, monkeypatch):
     finally:
         del config.TASKS["few"], config.MODELS["pooled"], models.KINDS["pooled"]
         config.schema.NETWORKS.remove("pooled")
+
+
+def test_muons_moments_keep_their_format_1_positions():
+    """The fixture below trains with AMSGrad."""
+    params = {"matrix": np.ones((9, 10), "f4"), "bias": np.ones(10, "f4"), "thin": np.ones((2, 8))}
+    rule = optimizer(config.TrainConfig(optimizer="muon"), Rates(0.1, 0.1))
+    shapes = [leaf.shape for leaf in jax.tree.leaves(jax.eval_shape(rule.init, params))]
+    assert shapes == [(), (10,), (10,), (), (), (9, 10), (3,), (), (2, 8), (2, 8)]
 
 
 def test_a_format_1_run_opens_whole_and_resumes(tmp_path):

@@ -24,13 +24,18 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@cache
+def _cpu_info() -> str:
+    info = Path("/proc/cpuinfo")
+    return info.read_text() if info.exists() else ""
+
+
 def describe() -> str:
     """The device in words, such as `NVIDIA H100` or `CPU, 2 cores (AMD EPYC)`."""
     if not on_cpu():
         devices = jax.local_devices()
         return (f"{len(devices)} × " if len(devices) > 1 else "") + devices[0].device_kind
-    info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.+)", info.read_text() if info.exists() else "")
+    model = re.search(r"model name\s*: (.+)", _cpu_info())
     return f"CPU, {cores()} core{'s' * (cores() > 1)} ({model[1] if model else platform.machine()})"
 
 
@@ -43,6 +48,12 @@ def require_gpu() -> None:
 def compute_dtype() -> DTypeLike:
     """The format of activations in training. Weights are always float32."""
     return jnp.float32 if on_cpu() else jnp.bfloat16
+
+
+def training_precision() -> str | None:
+    """JAX's matmul precision for training steps: the user's, or bfloat16 if the CPU has it."""
+    native = on_cpu() and "avx512_bf16" in _cpu_info()
+    return jax.config.jax_default_matmul_precision or ("bfloat16" if native else None)
 
 
 def free_memory() -> int:

@@ -13,6 +13,7 @@ from zsc.models.products import convolve, matmul
 
 SLOPE = 0.1
 PIECE = 8  # images that the CPU convolves at a time
+CACHED = 2**22  # outputs of a first convolution that are worth storing
 Batch = dict[str, Array]
 
 
@@ -55,8 +56,19 @@ def dense(name: str, x: Array, units: int, xavier: bool = False, bias: bool = Tr
     return affine(x, *Weights((x.shape[-1], units), xavier, bias, name=name)())
 
 
+class _Dropout(nn.Module):
+    """As Flax's, from 16 random bits a unit in place of 32: drawing them is most of the cost."""
+
+    rate: float
+
+    def __call__(self, x: Array) -> Array:
+        bits = jax.random.bits(self.make_rng("dropout"), (math.ceil(x.size / 2),), jnp.uint32)
+        draws = jax.lax.bitcast_convert_type(bits, jnp.uint16).ravel()[: x.size].reshape(x.shape)
+        return jnp.where(draws >= round(self.rate * 2**16), x / (1 - self.rate), 0)
+
+
 def dropout(x: Array, rate: float, train: bool) -> Array:
-    return nn.Dropout(rate, deterministic=not train)(x)
+    return _Dropout(rate)(x) if train and rate else x
 
 
 def convolutions(
@@ -77,9 +89,12 @@ def convolutions(
 
     if not on_cpu() or len(images) <= PIECE:
         return trunk(images)
-    # A few images at a time stay in the CPU's cache; recomputing them beats storing them.
+    # A few images at a time stay in the CPU's cache. In a large batch, recomputing them for the
+    # gradient beats storing them.
+    _, maps, stride, _ = layers[0]
+    piece = jax.checkpoint(trunk) if images.size * maps / stride**2 > CACHED else trunk
     pieces = jnp.pad(images, ((0, -len(images) % PIECE), (0, 0), (0, 0)))
-    flat = jax.lax.map(jax.checkpoint(trunk), pieces.reshape(-1, PIECE, *images.shape[1:]))
+    flat = jax.lax.map(piece, pieces.reshape(-1, PIECE, *images.shape[1:]))
     return flat.reshape(len(pieces), -1)[: len(images)]
 
 

@@ -1,33 +1,59 @@
 """Matrix products and convolutions, in the forms that XLA runs fast."""
 
+import math
+
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from zsc.devices import on_cpu
 
+STRIP = 48  # output values that the CPU's convolution wants from one row of its product
+
+
+def product(a: Array, b: Array, axes: str = "...i,io->...o") -> Array:
+    """An einsum that heeds `jax.default_matmul_precision("bfloat16")` on the CPU too.
+
+    XLA:CPU uses its bfloat16 kernels only for a float32 result, and only where no transpose feeds
+    the product: so transpose `b` by `axes`.
+    """
+    dtype = a.dtype
+    if on_cpu() and jax.config.jax_default_matmul_precision == "bfloat16":
+        a, b = a.astype(jnp.bfloat16), b.astype(jnp.bfloat16)
+    return jnp.einsum(axes, a, b, preferred_element_type=dtype)
+
 
 def kernel_gradient(
     x: Float[Array, "... inputs"], gradient: Float[Array, "... outputs"]
 ) -> Float[Array, "inputs outputs"]:
-    """xᵀ @ gradient. For a narrow layer, XLA:CPU computes the transpose up to 4 times as fast."""
+    """xᵀ @ gradient. The CPU has to copy one of the two into its transpose: the narrower."""
     x, gradient = (array.reshape(-1, array.shape[-1]) for array in (x, gradient))
-    if on_cpu() and x.shape[1] > gradient.shape[1]:
-        return jax.lax.optimization_barrier(gradient.T @ x).T
-    return x.T @ gradient
+    if not on_cpu():
+        return x.T @ gradient
+    (rows, inputs), outputs = x.shape, gradient.shape[1]
+    if inputs > outputs:
+        return jax.lax.optimization_barrier(kernel_gradient(gradient, x)).T
+    # A narrow product does little with each value of `gradient`, so keep those in the cache.
+    pieces = rows // 512 if inputs <= 64 <= outputs // 8 and rows % 512 == 0 else 1
+    blocks = x.reshape(pieces, -1, math.gcd(rows, 16), inputs)
+    turned = blocks.transpose(0, 3, 1, 2).reshape(pieces, inputs, -1)
+    return product(turned, gradient.reshape(pieces, -1, outputs), "pir,pro->pio").sum(axis=0)
 
 
 @jax.custom_vjp
 def matmul(
     x: Float[Array, "... inputs"], kernel: Float[Array, "inputs outputs"]
 ) -> Float[Array, "... outputs"]:
-    return (x.reshape(-1, x.shape[-1]) @ kernel).reshape(*x.shape[:-1], -1)
+    return product(x.reshape(-1, x.shape[-1]), kernel).reshape(*x.shape[:-1], -1)
 
 
-matmul.defvjp(
-    lambda x, kernel: (matmul(x, kernel), (x, kernel)),
-    lambda saved, gradient: (matmul(gradient, saved[1].T), kernel_gradient(saved[0], gradient)),
-)
+def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+    x, kernel = saved
+    back = product(gradient.reshape(-1, gradient.shape[-1]), kernel, "ro,io->ri")
+    return back.reshape(x.shape), kernel_gradient(x, gradient)
+
+
+matmul.defvjp(lambda x, kernel: (matmul(x, kernel), (x, kernel)), _backward)
 
 
 def convolve(
@@ -35,12 +61,32 @@ def convolve(
     kernel: Float[Array, "size size inputs outputs"],
     stride: int,
 ) -> Float[Array, "image new_y new_x outputs"]:
-    """A valid convolution as one product with shifted copies; `lax.conv` is slow to train."""
-    size = len(kernel)
-    rows, columns = (side - size + 1 for side in x.shape[1:3])
+    """A valid convolution as one product with shifted copies; `lax.conv` is slow to train.
+
+    With few maps, a row of the product gives a strip of neighbouring pixels, by a banded kernel.
+    """
+    size, _, inputs, outputs = kernel.shape
+    rows, columns = ((side - size) // stride + 1 for side in x.shape[1:3])
+    strips = math.ceil(columns / (max(1, STRIP // outputs) if on_cpu() else 1))
+    pixels = math.ceil(columns / strips)
+    step, window = pixels * stride, (pixels - 1) * stride + size
+    margins = [(start, window - size - start) for start in range(0, step, stride)]
+    band = jnp.stack([jnp.pad(kernel, ((0, 0), pad, (0, 0), (0, 0))) for pad in margins], axis=3)
+
+    # Cut each row into blocks of `step` pixels; a strip reads the blocks under its window.
+    reach = math.ceil(window / step)
+    width = (strips + reach - 1) * step
+    x = jnp.pad(x[:, :, :width], ((0, 0), (0, 0), (0, max(0, width - x.shape[2])), (0, 0)))
+    blocks = x.reshape(*x.shape[:2], -1, step * inputs)
     shifts = [
-        x[:, i : i + rows : stride, j : j + columns : stride]
+        blocks[
+            :,
+            i : i + (rows - 1) * stride + 1 : stride,
+            j : j + strips,
+            : (window - j * step) * inputs,
+        ]
         for i in range(size)
-        for j in range(size)
+        for j in range(reach)
     ]
-    return matmul(jnp.concatenate(shifts, axis=-1), kernel.reshape(-1, kernel.shape[-1]))
+    y = matmul(jnp.concatenate(shifts, axis=-1), band.reshape(-1, pixels * outputs))
+    return y.reshape(len(x), rows, -1, outputs)[:, :, :columns]

@@ -9,7 +9,7 @@ from jaxtyping import Array, Float
 
 from zsc.models.counter import Counter, Output
 from zsc.models.layers import SLOPE, Batch, Weights, affine, dense, dropout, leaky
-from zsc.models.products import kernel_gradient
+from zsc.models.products import kernel_gradient, matmul, product
 from zsc.models.ventral import Ventral
 from zsc.stimuli.retina import retina
 
@@ -43,7 +43,7 @@ class Recurrent(Counter):
         shape, contents = self.data.shape, self.model.contents
         if contents == "glimpses":
             kernel, bias = Weights((math.prod(shape), units), name="contents")()
-            folded = retina(shape).fold(kernel.astype(self.dtype))
+            folded = retina(shape).fold(kernel.astype(self.dtype), matmul)
             return affine(self.pixels(batch["contents"]), folded, bias)
         if contents == "image":
             x = self.pixels(batch["images"]).reshape(len(batch["images"]), -1)
@@ -69,7 +69,7 @@ def _unroll(drive: Array, feedback: Array) -> tuple[Array, Array]:
     """The last state, and all before it."""
 
     def glimpse(hidden: Array, index: Array) -> tuple[Array, Array]:
-        return leaky(drive[index] + hidden @ feedback), hidden
+        return leaky(drive[index] + product(hidden, feedback)), hidden
 
     return jax.lax.scan(glimpse, leaky(drive[0]), jnp.arange(1, len(drive)))
 
@@ -97,7 +97,7 @@ def _backward(saved: tuple[Array, ...], gradient: Array) -> tuple[Array, Array]:
         return jnp.where(hidden >= 0, gradient, SLOPE * gradient)
 
     def glimpse(later: Array, hidden: Array) -> tuple[Array, Array]:
-        return through_leaky(later @ feedback.T, hidden), later
+        return through_leaky(product(later, feedback, "so,io->si"), hidden), later
 
     first, rest = jax.lax.scan(glimpse, through_leaky(gradient, last), earlier, reverse=True)
     return jnp.concatenate([first[None], rest]), kernel_gradient(earlier, rest)

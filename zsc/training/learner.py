@@ -9,6 +9,7 @@ import optax
 from jaxtyping import Array, Int
 
 from zsc.config import TrainConfig
+from zsc.devices import training_precision
 from zsc.models import Counter, Ventral
 from zsc.models.layers import Batch
 from zsc.training.optimizers import Rates, optimizer, schedule
@@ -103,7 +104,8 @@ class Learner:
     ) -> tuple[State, Batch]:
         """Consecutive steps, from step number `first`."""
         steps = first + jnp.arange(len(rows))
-        return jax.lax.scan(lambda state, x: self.step(state, data, *x), state, (rows, steps))
+        with jax.default_matmul_precision(training_precision()):
+            return jax.lax.scan(lambda state, x: self.step(state, data, *x), state, (rows, steps))
 
     def evaluate(self, params: Any, data: Batch) -> Batch:
         """Scores summed over every example of a split, without dropout."""

@@ -11,6 +11,9 @@ from jax.typing import ArrayLike
 from jaxtyping import Array
 
 from zsc.config import TrainConfig
+from zsc.models.products import product
+
+_MUON_RMS = 0.2
 
 
 class Rates(NamedTuple):
@@ -51,6 +54,22 @@ def scale_by_amsgrad(b1: float = 0.9, b2: float = 0.999) -> optax.GradientTransf
     return optax.GradientTransformation(init, update)
 
 
+def _orthogonalise(update: Array) -> Array:
+    """Muon's five Newton–Schulz steps, which bring each singular value near the update's norm.
+
+    They are optax's, but made of our own products, which a CPU with bfloat16 runs twice as fast.
+    """
+
+    def step(_: int, x: Array) -> Array:
+        gram = product(x, x, "ai,bi->ab")
+        return 3.4445 * x + product(-4.7750 * gram + 2.0315 * product(gram, gram), x)
+
+    x = update.reshape(-1, update.shape[-1])
+    norm, tall = _MUON_RMS * math.sqrt(max(x.shape)), x.shape[0] > x.shape[1]  # as optax leaves it
+    x = jax.lax.fori_loop(0, 5, step, (x.T if tall else x) / norm)
+    return norm * (x.T if tall else x).reshape(update.shape)
+
+
 def _muon(weight_decay: ArrayLike) -> optax.GradientTransformation:
     """Muon on matrices; Adam on biases, and five times as fast on matrices too thin for Muon."""
 
@@ -65,14 +84,15 @@ def _muon(weight_decay: ArrayLike) -> optax.GradientTransformation:
     matrix = optax.contrib.muon(
         learning_rate=-1.0,  # undoes its change of sign; the caller applies the rate
         beta=0.9,
-        consistent_rms=0.2,
-        weight_decay=weight_decay,
+        consistent_rms=_MUON_RMS,
+        ns_steps=0,  # momentum and scaling alone
         muon_weight_dimension_numbers=lambda params: jax.tree.map(axes, params),
     )
+    orthogonal = optax.stateless_with_tree_map(lambda update, _: _orthogonalise(update))
     adam = optax.scale_by_adam(nesterov=True)
     return optax.partition(
         {
-            "matrix": matrix,
+            "matrix": optax.chain(matrix, orthogonal, optax.add_decayed_weights(weight_decay)),
             "bias": adam,
             "thin": optax.chain(adam, optax.scale(5.0)),
         },
