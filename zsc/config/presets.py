@@ -69,7 +69,7 @@ _QUICK_VENTRAL: Settings = {
     "pretrain.learning_rate": 3e-3,
     "pretrain.weight_decay": 0.05,
     "pretrain.batch_size": 256,
-    "pretrain.epochs": 4,
+    "pretrain.epochs": 10,
 }
 # Settings for every network, then for a kind of network, then for a kind of contents.
 RECIPES: dict[str, dict[str, Settings]] = {
