@@ -5,7 +5,7 @@ from typing import Any
 import jax
 
 from benchmarks.timing import row, seconds, show
-from benchmarks.training import counter, rate, seed_counts
+from benchmarks.training import counter, name, rate, seed_counts
 from zsc import devices
 from zsc.training.blocks import Block, Member
 from zsc.training.optimizers import Rates
@@ -16,7 +16,7 @@ def families() -> list[dict[str, Any]]:
     for model, recipe in [("cnn", "quick"), ("mlp", "quick"), ("mlp", "paper")]:
         _, learner, data = counter(model, recipe, 10, tests=False)
         images, _ = rate(learner, data, seeds)
-        rows.append(row(f"{model} steps, {recipe}", f"zsc, {seeds} at once", images, "images/s"))
+        rows.append(row(f"{model} steps, {recipe}", name(seeds), images, "images/s"))
     return rows
 
 

@@ -1,6 +1,7 @@
 """Time the PyTorch peers, one seed at a time. Run apart from JAX: `python -m` prints JSON rows."""
 
 import json
+import shutil
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -15,7 +16,8 @@ from benchmarks.timing import row, seconds
 from benchmarks.torch_models import number_and_map_loss
 
 BATCH = 512
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+GPU = torch.cuda.is_available()
+DEVICE = "cuda" if GPU else "cpu"
 
 
 def scenes(size: int, device: str = "cpu") -> tuple[Tensor, ...]:
@@ -62,23 +64,26 @@ def eager_epoch(steps: int) -> float:
 def tuned_epoch(steps: int) -> float:
     """The same with data on the device, bfloat16, `torch.compile`, a fused optimiser and graphs."""
     model = torch_models.TunedDualStream().to(DEVICE)
-    optimizer = adamw(model, fused=True, capturable=True)
+    optimizer = adamw(model, fused=True, capturable=GPU)
     contents, positions, count, occupied = scenes(steps * BATCH, DEVICE)
     contents, rows = contents.bfloat16(), torch.arange(BATCH, device=DEVICE)
 
-    @torch.compile
+    @torch.compile(disable=not shutil.which("c++"))
     def loss(order: Tensor) -> Tensor:
         with torch.autocast(DEVICE, torch.bfloat16, cache_enabled=False):
             outputs = model(contents[rows[:, None], order], positions[rows[:, None], order])
             return number_and_map_loss(*outputs, count[rows], occupied[rows])
 
     def step() -> None:
+        model.train()
         update(model, optimizer, loss(torch.rand(12, device=DEVICE).argsort()), clip=True)
 
-    train = _graphed(step)
-    model.eval()
-    with torch.no_grad():
-        test = _graphed(lambda: loss(torch.arange(12, device=DEVICE)))
+    @torch.no_grad()
+    def score() -> None:
+        model.eval()
+        loss(torch.arange(12, device=DEVICE))
+
+    train, test = _graphed(step), _graphed(score)
 
     def epoch() -> None:
         batches = torch.randperm(len(count), device=DEVICE).view(steps, BATCH)
@@ -86,12 +91,15 @@ def tuned_epoch(steps: int) -> float:
             for batch in part:
                 rows.copy_(batch)
                 replay()
-        torch.cuda.synchronize()
+        torch.get_device_module(DEVICE).synchronize()
 
     return steps * BATCH / seconds(epoch)
 
 
-def _graphed(work: Callable[[], object]) -> Callable[[], None]:
+def _graphed(work: Callable[[], object]) -> Callable[[], object]:
+    """`work`, as a CUDA graph if there is a GPU."""
+    if not GPU:
+        return work
     side, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
@@ -119,14 +127,13 @@ def convolution_steps(model: nn.Module, steps: int) -> float:
 
 
 def measure(works: list[str]) -> list[dict[str, Any]]:
-    gpu, rows = DEVICE == "cuda", []
-    if "dual-stream" in works:
-        work = "dual-stream epoch, paper"
-        rows.append(row(work, "PyTorch eager", eager_epoch(10 if gpu else 5), "scenes/s"))
-        if gpu:
-            rows.append(row(work, "PyTorch tuned", tuned_epoch(100), "scenes/s"))
+    work, rows = "dual-stream epoch, paper", []
+    if "eager" in works:
+        rows.append(row(work, "PyTorch eager", eager_epoch(10 if GPU else 5), "scenes/s"))
+    if "tuned" in works:
+        rows.append(row(work, "PyTorch tuned", tuned_epoch(100 if GPU else 5), "scenes/s"))
     for name in sorted({"cnn", "ventral"} & set(works)):
-        rate = convolution_steps(getattr(torch_models, name)(), 20 if gpu else 1)
+        rate = convolution_steps(getattr(torch_models, name)(), 20 if GPU else 1)
         rows.append(row(f"{name} steps, paper", "PyTorch eager", rate, "images/s"))
     return rows
 

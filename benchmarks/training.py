@@ -13,6 +13,7 @@ import jax
 from benchmarks.timing import row, seconds, show
 from zsc import devices, models
 from zsc.config import Config, resolve
+from zsc.models.products import product
 from zsc.runs.pretraining import examples
 from zsc.stimuli import split_scenes, splits
 from zsc.stimuli.retina import retina
@@ -26,8 +27,9 @@ def peak_flops() -> float:
     """FLOP/s of a large matrix product in the dtype that training uses."""
     side = 2048 if devices.on_cpu() else 8192
     matrix = jax.random.normal(jax.random.key(0), (side, side), devices.compute_dtype())
-    product = jax.jit(lambda a: a @ a)
-    return 2 * side**3 / seconds(lambda: product(matrix).block_until_ready(), repeats=9)
+    square = jax.jit(lambda a: product(a, a))
+    with jax.default_matmul_precision(devices.training_precision()):
+        return 2 * side**3 / seconds(lambda: square(matrix).block_until_ready(), repeats=9)
 
 
 def scene_flops(config: Config) -> float:
@@ -72,24 +74,29 @@ def seed_counts() -> list[int]:
     return sorted({1, devices.cores() if devices.on_cpu() else 20})
 
 
+def name(seeds: int) -> str:
+    return f"zsc, {devices.training_format()}, {seeds} at once"
+
+
 def dual_stream(recipe: str, counts: list[int]) -> list[dict[str, Any]]:
     steps = {"paper": 5, "quick": 120}[recipe] if devices.on_cpu() else 100
     config, learner, data = counter("dual-stream", recipe, steps, tests=True)
     work, peak, rows = f"dual-stream epoch, {recipe}", peak_flops(), []
     for seeds in counts:
-        (scenes, compiling), name = rate(learner, data, seeds), f"zsc, {seeds} at once"
-        rows.append(row(work, name, scenes, "scenes/s"))
-        rows.append(row(work, name, 100 * scenes * scene_flops(config) / peak, "% of peak"))
+        scenes, compiling = rate(learner, data, seeds)
+        rows.append(row(work, name(seeds), scenes, "scenes/s"))
+        rows.append(row(work, name(seeds), 100 * scenes * scene_flops(config) / peak, "% of peak"))
         if seeds == counts[0] or not devices.on_cpu():  # a CPU has one program for any number
-            rows.append(row(work, name, compiling, "s to compile"))
-    return [*rows, row("large matrix product", f"XLA, before {recipe}", peak / 1e9, "GFLOP/s")]
+            rows.append(row(work, name(seeds), compiling, "s to compile"))
+    library = f"XLA, {devices.training_format()}, before {recipe}"
+    return [*rows, row("large matrix product", library, peak / 1e9, "GFLOP/s")]
 
 
 def convolutions() -> list[dict[str, Any]]:
     steps = 1 if devices.on_cpu() else 20
     _, learner, data = counter("cnn", "paper", steps, tests=False)
     rows = [
-        row("cnn steps, paper", f"zsc, {seeds} at once", rate(learner, data, seeds)[0], "images/s")
+        row("cnn steps, paper", name(seeds), rate(learner, data, seeds)[0], "images/s")
         for seeds in seed_counts()
     ]
     config = resolve("distracters", recipe="paper")
@@ -98,7 +105,7 @@ def convolutions() -> list[dict[str, Any]]:
     network = ventral_network(config, devices.compute_dtype())
     learner = Learner.of(network, config.pretrain, len(glimpses["glimpse"]))
     images, _ = rate(learner, place({"train": glimpses}), 1)
-    return [*rows, row("ventral steps, paper", "zsc, 1 at once", images, "images/s")]
+    return [*rows, row("ventral steps, paper", name(1), images, "images/s")]
 
 
 def peers(*works: str) -> list[dict[str, Any]]:
@@ -110,10 +117,15 @@ def peers(*works: str) -> list[dict[str, Any]]:
 
 
 def measure() -> list[dict[str, Any]]:
-    rows = peers("dual-stream", "cnn", "ventral")
-    for recipe in ("paper", "quick"):
-        rows += dual_stream(recipe, seed_counts())
-    return rows + convolutions()
+    # PyTorch's bfloat16 is emulated, and far slower, on a CPU that lacks it.
+    rounds = devices.training_format() == "bfloat16"
+    rows = peers("eager", "cnn", "ventral", *["tuned"] * rounds)
+    rows += dual_stream("quick", seed_counts()) + dual_stream("paper", seed_counts())
+    rows += convolutions()
+    if rounds and devices.on_cpu():  # again in the eager baseline's own format
+        jax.config.update("jax_default_matmul_precision", "float32")
+        rows += dual_stream("paper", seed_counts()) + convolutions()
+    return rows
 
 
 if __name__ == "__main__":

@@ -56,12 +56,21 @@ def training_precision() -> str | None:
     return jax.config.jax_default_matmul_precision or ("bfloat16" if native else None)
 
 
+def training_format() -> str:
+    """The number format of training's matrix products, in a word."""
+    return "float32" if on_cpu() and training_precision() != "bfloat16" else "bfloat16"
+
+
 def free_memory() -> int:
     """Bytes that one device can still allocate."""
     stats = jax.local_devices()[0].memory_stats()
     if stats:
         return stats["bytes_limit"] - stats["bytes_in_use"]
     return psutil.virtual_memory().available
+
+
+def ran_out_of_memory(error: jax.errors.JaxRuntimeError) -> bool:
+    return "RESOURCE_EXHAUSTED" in str(error)
 
 
 @cache
