@@ -122,6 +122,23 @@ def test_noise_follows_the_key_and_not_the_batches(small, monkeypatch):
     assert_close(hcnn.units(small, same[:3], jax.random.key(0), layer=1), first[:3])
 
 
+def test_running_out_of_memory_shrinks_the_batch(small, images, monkeypatch):
+    expected, respond = hcnn.units(small, images, jax.random.key(0), layer=1), hcnn.network._respond
+
+    def fitting(most):
+        def limited(frozen, pixels, *rest):
+            if len(pixels) > most:
+                raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: out of memory")
+            return respond(frozen, pixels, *rest)
+
+        monkeypatch.setattr("zsc.hcnn.network._respond", limited)
+        return hcnn.units(small, images, jax.random.key(0), layer=1)
+
+    assert_close(fitting(2), expected)
+    with pytest.raises(ZscError, match="does not fit"):
+        fitting(0)
+
+
 @pytest.mark.parametrize(
     ("scheme", "bound", "bias"),
     [("fan-in", 200**-0.5, 200**-0.5), ("xavier", (6 / (200 + 450)) ** 0.5, 0)],

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import chex
 import jax
@@ -197,6 +198,15 @@ def test_damage_and_newer_formats_are_named(copy):
     (copy / "manifest.json").write_text('{"format": 2}')
     with pytest.raises(ZscError, match="format 2"):
         zsc.load(copy)
+
+
+def test_a_checkpoint_that_would_not_fit_leaves_the_last_one(run, copy, monkeypatch):
+    folder = RunFolder(copy).seed(0, run.config)
+    member = folder.restore(150)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(ZscError, match=r"a checkpoint needs [\d.]+ kB of disk .* has 1.0 kB free"):
+        folder.save(replace(member, step=member.step + 1))
+    chex.assert_trees_all_equal(zsc.load(copy).params, run.params)
 
 
 def test_a_seed_is_trained_by_one_process_at_a_time(copy):

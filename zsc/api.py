@@ -14,7 +14,6 @@ from zsc.report.terminal import Terminal, spread
 from zsc.runs import cluster
 from zsc.runs import sweep as sweeps
 from zsc.runs.cluster import Slurm
-from zsc.runs.folder import RunFolder, default_name
 from zsc.runs.planning import (
     RUNS,
     Folder,
@@ -22,10 +21,11 @@ from zsc.runs.planning import (
     chosen_recipe,
     chosen_seeds,
     grid_points,
+    jobs_in,
     sweep_job,
 )
 from zsc.runs.run import Run
-from zsc.runs.study import Study, check_folder, study_jobs, tabulate
+from zsc.runs.study import Study, check_folder, tabulate
 from zsc.runs.study_file import read_study
 from zsc.runs.sweep import Job
 from zsc.storage import atomic
@@ -48,8 +48,8 @@ def sweep(
     takes a function `(rng, items, glimpses) -> points`.
     """
     job = sweep_job(task, model, recipe, chosen_seeds(seeds), out, overrides or {})
-    terminal = _finish([job], f"{job.config.task}, {job.config.model_name}", quiet)
-    run = job.folder_run()
+    terminal = Terminal(quiet)
+    (run,) = _finish([job], f"{job.config.task}, {job.config.model_name}", terminal)
     terminal.run(run)
     terminal.say(f"Saved in {job.folder.path}; the learning curves are in curves.png there.")
     return run
@@ -74,8 +74,9 @@ def grid(
     configs = [resolve(task, model, recipe, {**(overrides or {}), **point}) for point in points]
     title = configs[0].task, configs[0].model_name
     root = Path(out).expanduser() if out else RUNS / "-".join([*title, recipe, "grid"])
-    jobs = [Job(config, RunFolder(root / default_name(config)), seeds) for config in configs]
-    terminal = _finish(jobs, f"{', '.join(title)}, {len(jobs)} settings", quiet)
+    jobs = jobs_in(root, configs, seeds)
+    terminal = Terminal(quiet)
+    _finish(jobs, f"{', '.join(title)}, {len(jobs)} settings", terminal)
 
     tables, rows = [], []
     for point, job in zip(points, jobs, strict=True):
@@ -114,28 +115,29 @@ def study(
     folder = root if out else RUNS / f"{file.name}-{recipe}"
     seeds = chosen_seeds(file.seeds if seeds is None else seeds, slurm=slurm)
     check_folder(folder)
-    jobs = study_jobs(file, seeds, root)
+    jobs = jobs_in(root, (condition.config for condition in file.conditions), seeds)
+    terminal = Terminal(quiet)
     if slurm:
         for job in jobs:
             job.folder.check(job.config, job.gaze)
-        cluster.train(jobs, slurm, folder / "slurm", Terminal(quiet))
-    terminal = _finish(jobs, f"{file.name}, {len(jobs)} condition{'s' * (len(jobs) > 1)}", quiet)
+        cluster.train(jobs, slurm, folder / "slurm", terminal)
+    _finish(jobs, f"{file.name}, {len(jobs)} condition{'s' * (len(jobs) > 1)}", terminal)
     result = tabulate(file, jobs, folder)
     terminal.study(result)
     terminal.say(f"Saved in {folder}: summary.csv, tests.csv and seeds.csv.")
     return result
 
 
-def _finish(jobs: list[Job], title: str, quiet: bool) -> Terminal:
+def _finish(jobs: list[Job], title: str, terminal: Terminal) -> list[Run]:
     """Check all the jobs, say what is about to run, and run it."""
     sweeps.check(jobs)
-    terminal, count = Terminal(quiet), len(jobs[0].seeds)
+    count = len(jobs[0].seeds)
     terminal.say(
         f"{title}: {jobs[0].config.recipe} recipe, {count} seed{'s' * (count > 1)}, on "
         f"{devices.describe()}. Choose otherwise with --recipe quick|paper and --seeds N "
         "(RECIPE= and SEEDS= for make)."
     )
-    sweeps.train(jobs, terminal)
-    for job in jobs:
-        save_curves(job.folder_run())
-    return terminal
+    runs = sweeps.train(jobs, terminal)
+    for run in runs:
+        save_curves(run)
+    return runs

@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from rich.filesize import decimal
+
 from zsc.errors import ZscError
 
 
@@ -33,6 +35,8 @@ def atomic(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)
+    except OSError as error:  # a full disk names no file, and other faults name the scratch file
+        raise OSError(f"could not write {path}: {error.strerror or error}") from error
     finally:
         scratch.unlink(missing_ok=True)
 
@@ -43,6 +47,5 @@ def require_disk(folder: Path, size: int, purpose: str) -> None:
     free = shutil.disk_usage(existing).free
     if size > free:
         raise ZscError(
-            f"{purpose} needs {size / 1e9:,.1f} GB of disk in {folder}, "
-            f"which has {free / 1e9:,.1f} GB free"
+            f"{purpose} needs {decimal(size)} of disk in {folder}, which has {decimal(free)} free"
         )

@@ -28,13 +28,9 @@ _PERCENT = {  # means over 20 seeds, in the order of _SPLITS
 }
 
 
-def published(task: str, model: str) -> dict[str, float]:
-    """The paper's mean accuracy, from 0 to 1, on each split for which it prints one."""
-    figures = zip(_SPLITS, _PERCENT.get((task, model), ()), strict=False)
-    return {split: round(percent / 100, 3) for split, percent in figures if percent}
-
-
 def comparable_figures(config: Config) -> dict[str, float]:
-    """The published figures, unless the settings make this another task or model."""
-    comparable = all(key.startswith(_INCIDENTAL) for key in changes(config))
-    return published(config.task, config.model_name) if comparable else {}
+    """The paper's mean accuracy on each split, 0 to 1; none if the settings depart too far."""
+    if not all(key.startswith(_INCIDENTAL) for key in changes(config)):
+        return {}
+    figures = zip(_SPLITS, _PERCENT.get((config.task, config.model_name), ()), strict=False)
+    return {split: round(percent / 100, 3) for split, percent in figures if percent}

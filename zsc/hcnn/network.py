@@ -119,20 +119,29 @@ def units(
     pixels = _check_images(images)
     depth = network.depth(layer)
     keys = None if key is None else layers.image_keys(key, len(pixels))
-    size = min(BATCH, -(-len(pixels) // nasr.PIECE) * nasr.PIECE)
     responses = np.empty((len(pixels), math.prod(network.shape(layer))), np.float32)
     frozen = network.frozen
 
-    def fill(start: int) -> None:
+    def fill(size: int, start: int) -> None:
         # A short last batch repeats its final image, so that nothing is compiled twice.
         rows = np.minimum(np.arange(start, start + size), len(pixels) - 1)
         batch_keys = None if keys is None else keys[rows]
         batch = _respond(frozen, pixels[rows], batch_keys, network.architecture, depth)
         responses[start : start + size] = np.asarray(batch)[: len(pixels) - start]
 
-    with ThreadPoolExecutor(min(devices.cores(), THREADS)) as threads:
-        list(threads.map(fill, range(0, len(pixels), size)))
-    return responses
+    size = min(BATCH, -(-len(pixels) // nasr.PIECE) * nasr.PIECE)
+    workers = min(devices.cores(), THREADS)
+    while True:
+        try:
+            with ThreadPoolExecutor(workers) as threads:
+                list(threads.map(partial(fill, size), range(0, len(pixels), size)))
+            return responses
+        except jax.errors.JaxRuntimeError as error:
+            if not devices.ran_out_of_memory(error):
+                raise
+            if size * workers == 1:
+                raise ZscError(f"{network.name} does not fit in the device's memory") from error
+            size, workers = math.ceil(size / 2), math.ceil(workers / 2)
 
 
 def logits(

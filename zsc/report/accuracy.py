@@ -20,45 +20,45 @@ GAZE_COLOURS = {"free": BLUE, "fixed": ORANGE}
 
 @styled
 def conditions(final: pd.DataFrame) -> Figure:
-    """Figs. 2, 3 and S1: every condition of one task, four to a row."""
+    """Figs. 2, 3 and S1: every condition of one task."""
     groups = list(final.groupby("condition", sort=False))
-    columns = min(4, len(groups))
-    figure, axes = panels(
-        -(-len(groups) // columns), columns, (2.35 + (columns < 3), 2.6), sharey=True
-    )
+    figure, axes = _titled_panels([str(name) for name, _ in groups], 2.6)
     colours = split_colours(final.split)
-    for panel, (name, rows) in zip(axes, groups, strict=False):
+    for panel, (_, rows) in zip(axes, groups, strict=True):
         draw_bars(panel, rows, colours)
-        panel.set_title(textwrap.fill(str(name), 28, max_lines=3), fontsize=9)
         if not panel.get_subplotspec().is_first_col():
             panel.set_ylabel("")
-    for panel in axes[len(groups) :]:
-        panel.set_visible(False)
     return figure
 
 
 @styled
 def gaze(groups: dict[str, pd.DataFrame]) -> Figure:
     """Figs. 4C to 4F: accuracy by task and gaze, a panel for people and for each model."""
-    columns = min(4, len(groups))
-    figure, axes = panels(
-        -(-len(groups) // columns), columns, (2.35 + (columns < 3), 2.9), sharey=True
-    )
-    for panel, (name, table) in zip(axes, groups.items(), strict=False):
+    figure, axes = _titled_panels(list(groups), 2.9)
+    for panel, table in zip(axes, groups.values(), strict=True):
         tasks = sorted(table.task.unique(), reverse=True)
         for (task, view), rows in table.groupby(["task", "gaze"]):
             x = tasks.index(task) + {"free": -0.19, "fixed": 0.19}.get(view, 0)
             style.bar_with_dots(panel, x, rows.accuracy, 0.36, color=GAZE_COLOURS.get(view, GREY))
         panel.set_xticks(range(len(tasks)), tasks)
-        panel.set_title(textwrap.fill(name, 28, max_lines=3), fontsize=9)
         mark_chance(panel, table.chance.iloc[0])
         style.percent(panel, top=1.04)
-    for panel in axes[len(groups) :]:
-        panel.set_visible(False)
     axes[0].set_ylabel("Accuracy")
     keys = [Patch(color=c, alpha=0.75, label=f"{view} gaze") for view, c in GAZE_COLOURS.items()]
     figure.legend(handles=keys, loc="outside lower center", ncols=2)
     return figure
+
+
+def _titled_panels(titles: list[str], height: float) -> tuple[Figure, list[Axes]]:
+    """A panel for each title, four to a row, on one scale."""
+    columns = min(4, len(titles))
+    size = (2.35 + (columns < 3), height)
+    figure, axes = panels(-(-len(titles) // columns), columns, size, sharey=True)
+    for panel, title in zip(axes, titles, strict=False):
+        panel.set_title(textwrap.fill(title, 28, max_lines=3), fontsize=9)
+    for panel in axes[len(titles) :]:
+        panel.set_visible(False)
+    return figure, list(axes[: len(titles)])
 
 
 def split_colours(splits: pd.Series) -> dict[str, str]:

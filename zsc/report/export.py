@@ -2,11 +2,9 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from zsc.errors import ZscError
 from zsc.report.page import Picture, Report, write_html
-from zsc.runs.files import FORMAT, exclusive, read_manifest, write_json
+from zsc.runs.files import FORMAT, exclusive, read_manifest, write_csv, write_json
 from zsc.storage import atomic
 
 MANIFEST = "analysis.json"
@@ -26,28 +24,21 @@ def check_folder(folder: Path) -> list[str]:
 
 def write_folder(folder: Path, report: Report) -> Path:
     """Replace an earlier analysis, and nothing else. Returns the page, which is written last."""
-    files = {f"{name}.csv": _csv(table) for name, table in report.tables.items()}
-    for block in (block for section in report.sections for block in section.blocks):
-        if isinstance(block, Picture):
-            files[f"{block.name}.png"] = block.png
+    tables = {f"{name}.csv": table for name, table in report.tables.items()}
+    blocks = (block for section in report.sections for block in section.blocks)
+    pictures = {f"{block.name}.png": block.png for block in blocks if isinstance(block, Picture)}
+    files = [*tables, *pictures, PAGE]
     earlier = check_folder(folder)
     with exclusive(folder):
-        for name in sorted({*files, PAGE} - set(earlier)):
+        for name in sorted(set(files) - set(earlier)):
             if (folder / name).exists():
                 raise ZscError(f"{folder / name} is not from zsc analyze; move it, or use --out")
         for name in earlier:
             (folder / name).unlink(missing_ok=True)
-        write_json(folder / MANIFEST, {"format": FORMAT, "files": [*files, PAGE]}, indent=1)
-        for name, contents in files.items():
+        write_json(folder / MANIFEST, {"format": FORMAT, "files": files}, indent=1)
+        for name, table in tables.items():
+            write_csv(folder / name, table)
+        for name, contents in pictures.items():
             with atomic(folder / name) as scratch:
                 scratch.write_bytes(contents)
         return write_html(folder / PAGE, report.title, report.summary, report.sections)
-
-
-def _csv(table: pd.DataFrame) -> bytes:
-    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
-    words = table.select_dtypes(exclude=["number", "bool"]).columns
-    safe = table.assign(
-        **{name: table[name].replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in words}
-    )
-    return safe.to_csv(index=False).encode(errors="replace")

@@ -1,6 +1,8 @@
 """One seed's folder: its latest Orbax checkpoint, and its scores up to there."""
 
 import logging
+import os
+import re
 import shutil
 import threading
 import zlib
@@ -15,8 +17,8 @@ import jax
 import numpy as np
 
 from zsc.errors import ZscError
-from zsc.storage import atomic
-from zsc.training.blocks import Member
+from zsc.storage import atomic, require_disk
+from zsc.training.blocks import Member, nbytes
 from zsc.training.inputs import Arrays
 from zsc.training.optimizers import Rates
 
@@ -27,7 +29,7 @@ def _orbax(action: str, *arguments: Any) -> Any:
     """Call Orbax one at a time, and in a thread that has no event loop, as Jupyter's has."""
     import orbax.checkpoint as ocp  # slow to import, and not needed until the first save
 
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # it logs the errors that it raises
     # With OCDBT, Orbax globs the path, and saves no arrays into a folder named like "a [b]".
     checkpointer = ocp.PyTreeCheckpointer(use_ocdbt=False)
     with _ORBAX, ThreadPoolExecutor(1) as thread, checkpointer:
@@ -58,10 +60,13 @@ class SeedFolder:
         # Moments are kept by position, so that the format does not depend on optax's classes.
         moments = {str(index): leaf for index, leaf in enumerate(member.moments)}
         tree = {"params": member.params} | ({"moments": moments} if moments else {})
+        # Orbax meets a full disk with a traceback for each array, so look first.
+        files = 4 * len(jax.tree.leaves(tree))
+        require_disk(self.path, nbytes(tree) + 4096 * files, "a checkpoint")
         try:
             _orbax("save", target, tree | {"checksum": np.array(_checksum(tree))})
-        except ValueError as error:  # how TensorStore reports a full disk
-            raise ZscError(f"could not save {target}: {_first_line(error)}") from error
+        except ValueError as error:  # how TensorStore reports a failed write
+            raise ZscError(f"could not save {target}: {_cause(error)}") from error
         for older in self.path.glob("step-*"):
             if older.name != target.name:
                 shutil.rmtree(older)
@@ -92,7 +97,7 @@ class SeedFolder:
             yield
         except Exception as error:  # Orbax, TensorStore and zipfile share no narrower class
             raise ZscError(
-                f"{self.path} is damaged ({_first_line(error)}); delete that folder and run the "
+                f"{self.path} is damaged ({_cause(error)}); delete that folder and run the "
                 "same command again to retrain this seed"
             ) from error
 
@@ -101,5 +106,7 @@ def _checksum(tree: Any) -> int:
     return sum(zlib.crc32(np.ascontiguousarray(leaf).data) for leaf in jax.tree.leaves(tree))
 
 
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:200]
+def _cause(error: Exception) -> str:
+    """TensorStore's errors run to pages, with the system's own somewhere inside."""
+    code = re.search(r"os_error_code='(\d+)'", str(error))
+    return os.strerror(int(code[1])) if code else str(error).partition("\n")[0][:200]

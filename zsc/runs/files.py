@@ -1,8 +1,10 @@
 """What every output folder needs: a versioned manifest, tables, and one writer at a time."""
 
 import json
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,14 @@ from zsc.errors import ZscError
 from zsc.storage import atomic
 
 FORMAT = 1
+_LIBRARIES = ("zsc", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
+
+
+def versions() -> dict[str, str]:
+    """What a manifest records of the software. Run from a checkout, zsc may not be installed."""
+    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
+    installed = {name: package.version for name, package in found.items() if package}
+    return installed | {"python": platform.python_version()}
 
 
 def read_manifest(path: Path, **fields: type) -> dict[str, Any]:
@@ -40,8 +50,13 @@ def write_json(path: Path, content: Any, indent: int | None = None) -> None:
 
 
 def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = None) -> None:
+    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
+    words = table.select_dtypes(exclude=["number", "bool"]).columns
+    safe = table.assign(
+        **{name: table[name].replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in words}
+    )
     with atomic(path) as scratch:
-        table.to_csv(scratch, index=False, float_format=float_format)
+        safe.to_csv(scratch, index=False, float_format=float_format, errors="replace")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import jax
 
+from zsc import devices
 from zsc.errors import ZscError
 from zsc.runs.checkpoints import SeedFolder
 from zsc.runs.files import exclusive
@@ -44,7 +45,7 @@ def fit(
             try:
                 _Fitting(learner, data, watcher).run(blocks, workers)
             except jax.errors.JaxRuntimeError as error:
-                if "RESOURCE_EXHAUSTED" not in str(error):
+                if not devices.ran_out_of_memory(error):
                     raise
                 size = max(map(len, blocks))
                 if size * workers == 1:

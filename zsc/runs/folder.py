@@ -1,10 +1,8 @@
 """The run folder and its manifest. `docs/format.md` describes both."""
 
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +14,10 @@ from zsc.config import Config, resolve
 from zsc.config.values import build
 from zsc.errors import ZscError
 from zsc.runs.checkpoints import SeedFolder
-from zsc.runs.files import FORMAT, read_manifest, write_json
+from zsc.runs.files import FORMAT, read_manifest, versions, write_json
 from zsc.storage import atomic, digest
 from zsc.training.inputs import Arrays
 from zsc.training.optimizers import Rates
-
-_LIBRARIES = ("zsc", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
 
 
 def default_name(config: Config, gaze: Arrays | None = None) -> str:
@@ -105,7 +101,12 @@ class RunFolder:
             self.check(config, gaze)
             manifest = self.read()[1] if self._manifest.exists() else _new_manifest(config)
             manifest["seeds"] = sorted({*manifest["seeds"], *seeds})
-            environment = {"seeds": seeds, "device": devices.describe(), "versions": _versions()}
+            environment = {
+                "seeds": seeds,
+                "device": devices.describe(),
+                "precision": devices.training_format(),
+                "versions": versions(),
+            }
             if environment not in manifest["environments"]:
                 manifest["environments"].append(environment)
             write_json(self._manifest, manifest, indent=1)
@@ -124,10 +125,3 @@ def _new_manifest(config: Config) -> dict[str, Any]:
         "seeds": [],
         "environments": [],
     }
-
-
-def _versions() -> dict[str, str]:
-    """Run from a checkout, zsc itself may not be installed."""
-    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES}
-    versions = {name: package.version for name, package in found.items() if package}
-    return versions | {"python": platform.python_version()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from zsc import devices
-from zsc.config import RECIPES, resolve
+from zsc.config import RECIPES, Config, resolve
 from zsc.config.values import KEYS, parse
 from zsc.errors import ZscError, choose
 from zsc.runs.cluster import Slurm
@@ -51,6 +51,11 @@ def sweep_job(
     gaze = {name: split_scenes(data, name, policy).points for name in splits(data) if custom}
     path = Path(out).expanduser() if out else RUNS / default_name(config, gaze)
     return Job(config, RunFolder(path), seeds, gaze)
+
+
+def jobs_in(root: Path, configs: Iterable[Config], seeds: list[int]) -> list[Job]:
+    """A job for each config. Folders are named by config, so that callers share what is done."""
+    return [Job(config, RunFolder(root / default_name(config)), seeds) for config in configs]
 
 
 def grid_points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:

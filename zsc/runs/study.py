@@ -1,4 +1,4 @@
-"""Studies: the jobs that a study file asks for, and the tables of their results."""
+"""Studies: the tables of their conditions' results."""
 
 import os
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from zsc.analysis.comparisons import summary_table, tests_table
 from zsc.analysis.published import comparable_figures
 from zsc.errors import ZscError
 from zsc.runs.files import FORMAT, write_csv, write_json
-from zsc.runs.folder import RunFolder, default_name
 from zsc.runs.run import Run
 from zsc.runs.study_file import StudyFile
 from zsc.runs.sweep import Job
@@ -29,12 +28,6 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({self.title!r}, {len(self.runs)} conditions, in {self.folder})"
-
-
-def study_jobs(study: StudyFile, seeds: list[int], root: Path) -> list[Job]:
-    """A job for each condition. Folders are named by config, so studies share what is done."""
-    configs = (condition.config for condition in study.conditions)
-    return [Job(config, RunFolder(root / default_name(config)), seeds) for config in configs]
 
 
 def check_folder(folder: Path) -> None:

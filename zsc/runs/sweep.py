@@ -44,10 +44,6 @@ class Job:
         steps = self.learner.steps
         return [seed for seed in self.seeds if self.folder.seed(seed, self.config).step < steps]
 
-    def folder_run(self) -> Run:
-        """All that has finished in the folder, whoever asked for it."""
-        return Run(self.folder.path, self.folder.read()[1]["seeds"])
-
 
 def checked_seeds(seeds: int | Iterable[int], first: int = 0) -> list[int]:
     """Seed numbers, from a list of them or from how many there should be."""
@@ -74,8 +70,11 @@ def check(jobs: list[Job]) -> None:
             _check_size(job)
 
 
-def train(jobs: list[Job], watcher: Watcher) -> None:
-    """Finish checked jobs. Those that differ only in their rates share blocks and one program."""
+def train(jobs: list[Job], watcher: Watcher) -> list[Run]:
+    """Finish checked jobs, and open each one's folder with every seed that it holds.
+
+    Jobs that differ only in their rates share blocks and one program.
+    """
     groups: dict[tuple, list[Job]] = {}
     for job in {job.folder: job for job in jobs}.values():
         if job.missing:
@@ -85,9 +84,14 @@ def train(jobs: list[Job], watcher: Watcher) -> None:
         for job in group:
             job.folder.enrol(job.config, job.missing, job.gaze)
         _train_group(group, watcher)
-    for job in jobs:
-        with job.folder.locked(), atomic(job.folder.metrics) as scratch:
-            job.folder_run().metrics.to_parquet(scratch)
+    return [_tabulate(job.folder) for job in jobs]
+
+
+def _tabulate(folder: RunFolder) -> Run:
+    with folder.locked(), atomic(folder.metrics) as scratch:
+        run = Run(folder.path, folder.read()[1]["seeds"])
+        run.metrics.to_parquet(scratch)
+    return run
 
 
 def _train_group(jobs: list[Job], watcher: Watcher) -> None:

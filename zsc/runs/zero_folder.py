@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from zsc.analysis.suite import Tables
 from zsc.errors import ZscError
-from zsc.runs.files import FORMAT, exclusive, read_manifest, write_csv, write_json
+from zsc.runs.files import FORMAT, exclusive, read_manifest, versions, write_csv, write_json
 
 MANIFEST = "zero.json"
 
@@ -23,8 +22,7 @@ def claim(manifest: Path, settings: dict[str, Any], **about: Any) -> Iterator[No
     with exclusive(manifest.parent):
         _check(manifest, settings)  # another process may have come and gone meanwhile
         if not manifest.exists():
-            versions = {name: version(name) for name in ("zsc", "jax")}
-            content = {"format": FORMAT, "settings": settings, **about, "versions": versions}
+            content = {"format": FORMAT, "settings": settings, **about, "versions": versions()}
             write_json(manifest, content, indent=2)
         yield
 
