@@ -43,6 +43,7 @@ def sweep(seeds=2):
 
 
 def command_line(words, folder, programs, devices=1, stop_at=None, largest_file=None):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
     import jax
 
     from zsc.cli import main
@@ -94,13 +95,15 @@ def attempt(*arguments, patience=300, how=signal.SIGKILL, **options):
 def harassed(words, parent, programs, kills, seconds, killed=lambda folder: None):
     """Folders in which a command was killed at random and repeated until it finished."""
     rng, signals = random.Random(0), [SIGNALS[kill % len(SIGNALS)] for kill in range(kills)]
+    least = seconds / 100
     while signals:
+        assert seconds > least, f"{signals[-1].name} does not stop the command"
         folder = parent / str(len(signals))
         folder.mkdir(exist_ok=True)
         while signals:
             how = signals[-1]
             status = attempt(words, folder, programs, patience=rng.uniform(0, seconds), how=how)
-            seconds *= 1.1 if status else 0.7  # settles at about four kills a folder
+            seconds *= 1.05 if status else 0.7  # settles at about seven kills a folder
             if not status:
                 break
             assert status in (-how, 130)
@@ -134,7 +137,7 @@ def test_killed_at_random_a_sweep_ends_bit_identical(unbroken, tmp_path):
     def note_stage(folder):
         stages[next((s for s, path in STAGES.items() if not (folder / path).exists()), "end")] += 1
 
-    for folder in harassed(sweep(), tmp_path, programs, KILLS, seconds / 4, note_stage):
+    for folder in harassed(sweep(), tmp_path, programs, KILLS, seconds / 6, note_stage):
         assert_identical(folder, expected)
     print(f"Killed while: {dict(stages)}")
     assert KILLS < 100 or stages.keys() >= STAGES.keys()

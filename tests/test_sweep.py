@@ -1,5 +1,6 @@
 """Sweeps from end to end, at a small size. Tests share configs, and so compiled programs."""
 
+import asyncio
 import json
 import shutil
 import subprocess
@@ -198,6 +199,13 @@ def test_damage_and_newer_formats_are_named(copy):
     (copy / "manifest.json").write_text('{"format": 2}')
     with pytest.raises(ZscError, match="format 2"):
         zsc.load(copy)
+
+
+def test_saving_and_loading_work_inside_an_event_loop_as_in_jupyter(run, tmp_path):
+    async def cell():
+        return zsc.load(sweep(tmp_path, seeds=1).folder).params
+
+    chex.assert_trees_all_equal(asyncio.run(cell()), jax.tree.map(lambda x: x[:1], run.params))
 
 
 def test_a_checkpoint_that_would_not_fit_leaves_the_last_one(run, copy, monkeypatch):
