@@ -65,7 +65,7 @@ class SeedFolder:
         require_disk(self.path, nbytes(tree) + 4096 * files, "a checkpoint")
         try:
             _orbax("save", target, tree | {"checksum": np.array(_checksum(tree))})
-        except ValueError as error:  # how TensorStore reports a failed write
+        except (OSError, ValueError) as error:  # TensorStore reports a failed write as the latter
             raise ZscError(f"could not save {target}: {_cause(error)}") from error
         for older in self.path.glob("step-*"):
             if older.name != target.name:
