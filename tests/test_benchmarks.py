@@ -2,8 +2,21 @@
 
 import pytest
 
-from benchmarks import gpu_check, training
+from benchmarks import __main__ as bench
+from benchmarks import compare, gpu_check, training
 from benchmarks.timing import row
+from zsc import devices
+
+
+def test_two_generations_of_cpu_under_one_name_keep_their_own_figures(tmp_path, monkeypatch):
+    monkeypatch.setattr(bench, "RESULTS", tmp_path)
+    monkeypatch.setattr(devices, "on_cpu", lambda: True)
+    for flags, rate in (("avx2", 1), ("avx2 avx512f avx512_bf16", 2), ("avx2", 3)):
+        info = f"model name : AMD EPYC\nflags : {flags}\n"
+        monkeypatch.setattr(devices, "_cpu_info", lambda info=info: info)
+        bench.save([row("epoch", "zsc", rate, "scenes/s")])
+    rows = compare.read(list(tmp_path.glob("*.json")))
+    assert sorted(rows.value) == [2, 3] and rows.device.nunique() == 2
 
 
 def test_the_gpu_check_sets_each_target_beside_its_figure():

@@ -154,7 +154,7 @@ def test_jobs_too_large_are_refused_before_they_start(network, tmp_path, monkeyp
     with pytest.raises(ZscError, match="over the limit"):
         zero.run(network, resolve("quick"), tmp_path / "study", layer=1)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
-    with pytest.raises(ZscError, match="MB of disk"):
+    with pytest.raises(ZscError, match=r"needs [\d.]+ .B of disk"):
         zero.run(network, LEAST, tmp_path / "study")
     assert not (tmp_path / "study").exists()
 

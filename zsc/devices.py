@@ -31,12 +31,17 @@ def _cpu_info() -> str:
 
 
 def describe() -> str:
-    """The device in words, such as `NVIDIA H100` or `CPU, 2 cores (AMD EPYC)`."""
+    """The device in words, such as `NVIDIA H100` or `CPU, 2 cores (AMD EPYC, avx2)`.
+
+    Virtual machines give one name to CPUs of several generations; the vector unit tells them apart.
+    """
     if not on_cpu():
         devices = jax.local_devices()
         return (f"{len(devices)} × " if len(devices) > 1 else "") + devices[0].device_kind
     model = re.search(r"model name\s*: (.+)", _cpu_info())
-    return f"CPU, {cores()} core{'s' * (cores() > 1)} ({model[1] if model else platform.machine()})"
+    units = [unit for unit in ("avx512_bf16", "avx512f", "avx2") if unit in _cpu_info()]
+    name = ", ".join([model[1] if model else platform.machine(), *units[:1]])
+    return f"CPU, {cores()} core{'s' * (cores() > 1)} ({name})"
 
 
 def require_gpu() -> None:
@@ -53,7 +58,7 @@ def compute_dtype() -> DTypeLike:
 def training_precision() -> str | None:
     """JAX's matmul precision for training steps: the user's, or bfloat16 if the CPU has it."""
     native = on_cpu() and "avx512_bf16" in _cpu_info()
-    return jax.config.jax_default_matmul_precision or ("bfloat16" if native else None)
+    return jax.default_matmul_precision.value or ("bfloat16" if native else None)
 
 
 def training_format() -> str:

@@ -18,7 +18,7 @@ def product(a: Array, b: Array, axes: str = "...i,io->...o") -> Array:
     the product: so transpose `b` by `axes`.
     """
     dtype = a.dtype
-    if on_cpu() and jax.config.jax_default_matmul_precision == "bfloat16":
+    if on_cpu() and jax.default_matmul_precision.value == "bfloat16":
         a, b = a.astype(jnp.bfloat16), b.astype(jnp.bfloat16)
     return jnp.einsum(axes, a, b, preferred_element_type=dtype)
 

@@ -26,7 +26,8 @@ def conditions(final: pd.DataFrame) -> Figure:
     colours = split_colours(final.split)
     for panel, (_, rows) in zip(axes, groups, strict=True):
         draw_bars(panel, rows, colours)
-        if not panel.get_subplotspec().is_first_col():
+        place = panel.get_subplotspec()
+        if place and not place.is_first_col():
             panel.set_ylabel("")
     return figure
 
