@@ -1,6 +1,7 @@
 """Training throughput as a sweep gets it, beside PyTorch and the device's matrix-product peak."""
 
 import json
+import math
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ from benchmarks.timing import row, seconds, show
 from zsc import devices, models
 from zsc.config import Config, resolve
 from zsc.models.products import product
+from zsc.models.recurrent import tables_positions
 from zsc.runs.pretraining import examples
 from zsc.stimuli import split_scenes, splits
 from zsc.stimuli.retina import retina
@@ -37,7 +39,10 @@ def scene_flops(config: Config) -> float:
     width, glimpses = config.model.hidden, config.data.glimpses
     contents = glimpses * retina(config.data.shape).size * width / 2
     rest = 3 * glimpses * width**2  # joint, input, feedback from the second glimpse on, out
-    return 2 * ((2 * contents + 3 * rest) + (contents + rest) / 5)
+    saved = 0.0
+    if tables_positions(config.data, config.train.batch_size):
+        saved = (glimpses - math.prod(config.data.shape) / config.train.batch_size) * width**2 / 2
+    return 2 * ((2 * contents + 3 * (rest - saved)) + (contents + rest) / 5)
 
 
 def rate(learner: Learner, data: Data, seeds: int) -> tuple[float, float]:

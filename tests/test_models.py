@@ -109,7 +109,30 @@ def test_convolution_and_its_gradient_equal_xlas(size, stride, maps):
     assert_close(graded(convolve)(x, kernel), graded(plain)(x, kernel))
 
 
-@pytest.mark.parametrize(("inputs", "outputs"), [(512, 8), (7, 20)])
+@pytest.mark.parametrize(
+    ("model", "standardise"), [("dual-stream", False), ("positions-only", True)]
+)
+def test_the_table_of_positions_trains_as_the_plain_layer_does(model, standardise):
+    settings = {"model.hidden": 8, "model.standardise": standardise, "data.grid": 3}
+    config, rng = resolve("simple", model, overrides=settings), np.random.default_rng(0)
+    encoder, network = Encoder(config), models.counter(config)
+    data = {k: rng.random(v.shape).astype(v.dtype) for k, v in encoder.shapes(128).items()}
+    data |= encoder.positions(rng.integers(0, config.data.shape[::-1], (128, 12, 2)))
+    data = jax.tree.map(jnp.asarray, data)
+    params, batch = initial_params(network, 0, data), take(data, jnp.arange(128))
+
+    def graded(train):  # the quick recipe has no dropout
+        def loss(params):
+            return network.apply({"params": params}, batch, train, method="score")["loss"].mean()
+
+        return jax.jit(jax.value_and_grad(loss))
+
+    table = f"f32[{math.prod(config.data.shape)},8]"
+    assert [table in str(graded(t).trace(params).jaxpr) for t in (True, False)] == [True, False]
+    assert_close(graded(True)(params), graded(False)(params))
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(512, 8), (7, 20), (2050, 2050)])
 def test_products_and_their_gradients_round_to_bfloat16_only_when_asked(inputs, outputs):
     rng = np.random.default_rng(0)
     x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 512, inputs), (inputs, outputs)])

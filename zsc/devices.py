@@ -5,6 +5,7 @@ import os
 import platform
 import re
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import jax
@@ -13,6 +14,8 @@ import psutil
 from jax.typing import DTypeLike
 
 from zsc.errors import ZscError
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def on_cpu() -> bool:
@@ -78,12 +81,19 @@ def ran_out_of_memory(error: jax.errors.JaxRuntimeError) -> bool:
     return "RESOURCE_EXHAUSTED" in str(error)
 
 
-@cache
+def _tune_malloc(option: int, value: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(option, value)
+
+
 def keep_freed_memory() -> None:
     """Have glibc reuse large buffers; by default each one is unmapped, then faulted in again."""
-    if on_cpu() and platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        trim_threshold, mmap_threshold, arena_max = -1, -3, -8
-        mallopt(trim_threshold, 2**30)
-        mallopt(mmap_threshold, 2**30)
-        mallopt(arena_max, 1)
+    if on_cpu():
+        _tune_malloc(_TRIM_THRESHOLD, 2**30)
+        _tune_malloc(_MMAP_THRESHOLD, 2**30)
+
+
+# Only glibc's first arena keeps large buffers, and JAX's threads take others as soon as it is asked
+# for a device. So this cannot wait to learn the device; a JAX with plugins presumably has a GPU.
+if not find_spec("jax_plugins"):
+    _tune_malloc(_ARENA_MAX, 1)

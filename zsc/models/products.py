@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 from zsc.devices import on_cpu
 
 STRIP = 48  # output values that the CPU's convolution wants from one row of its product
+LARGE = 2**21  # a matrix with more values is transposed a few rows at a time
 
 
 def product(a: Array, b: Array, axes: str = "...i,io->...o") -> Array:
@@ -35,8 +36,11 @@ def kernel_gradient(
         return jax.lax.optimization_barrier(kernel_gradient(gradient, x)).T
     # A narrow product does little with each value of `gradient`, so keep those in the cache.
     pieces = rows // 512 if inputs <= 64 <= outputs // 8 and rows % 512 == 0 else 1
-    blocks = x.reshape(pieces, -1, math.gcd(rows, 16), inputs)
-    turned = blocks.transpose(0, 3, 1, 2).reshape(pieces, inputs, -1)
+    blocks = x.reshape(-1, math.gcd(rows, 16), inputs)
+    # XLA's own transposition reads a whole column at a time, which thrashes the cache when large.
+    blocks = jax.lax.map(jnp.transpose, blocks) if x.size > LARGE else blocks.mT
+    blocks = blocks.reshape(pieces, -1, *blocks.shape[1:])
+    turned = blocks.swapaxes(1, 2).reshape(pieces, inputs, -1)
     return product(turned, gradient.reshape(pieces, -1, outputs), "pir,pro->pio").sum(axis=0)
 
 

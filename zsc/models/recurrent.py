@@ -7,11 +7,18 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from zsc.config import DataConfig
+from zsc.devices import on_cpu
 from zsc.models.counter import Counter, Output
 from zsc.models.layers import SLOPE, Batch, Weights, affine, dense, dropout, leaky
 from zsc.models.products import kernel_gradient, matmul, product
 from zsc.models.ventral import Ventral
 from zsc.stimuli.retina import retina
+
+
+def tables_positions(data: DataConfig, batch_size: int) -> bool:
+    """Training fixates whole pixels, so a large batch repeats them; a CPU computes each once."""
+    return on_cpu() and data.glimpses * batch_size > 2 * math.prod(data.shape)
 
 
 class Recurrent(Counter):
@@ -20,14 +27,7 @@ class Recurrent(Counter):
     @nn.compact
     def __call__(self, batch: Batch, train: bool = False, every: bool = False) -> Output:
         model, width = self.model, self.model.hidden
-        streams = []
-        if model.positions:
-            positions = (batch["positions"] - 0.5) * 4 if model.standardise else batch["positions"]
-            streams.append(dense("position", positions.astype(self.dtype), width // 2))
-        if model.contents != "none":
-            streams.append(self.embed_contents(batch, train, width // 2))
-        joint = jnp.concatenate(jnp.broadcast_arrays(*streams), axis=-1)
-        joint = leaky(dense("joint", leaky(joint), width))
+        joint = leaky(self.join_streams(batch, train))
 
         # The input half of the recurrent matrix is applied to all glimpses in one product.
         kernel, bias = Weights((2 * width, width), model.xavier, name="recurrent")()
@@ -37,6 +37,35 @@ class Recurrent(Counter):
         hidden = states(drive, feedback) if every else last_state(drive, feedback)
         out = dense("out", hidden, width, model.xavier)
         return self.read_out(hidden, dropout(out, model.dropout, train))
+
+    @nn.nowrap
+    def join_streams(self, batch: Batch, train: bool) -> Array:
+        """The joint layer, before its activation."""
+        model, units = self.model, self.model.hidden // 2
+        streams = [] if model.contents == "none" else [self.embed_contents(batch, train, units)]
+        if model.positions:
+            positions = batch["positions"]
+            if train and tables_positions(self.data, positions.shape[1]):
+                return self.join_by_table(positions, streams)
+            streams.insert(0, self.embed_positions(positions))
+        joint = jnp.concatenate(jnp.broadcast_arrays(*streams), axis=-1)
+        return dense("joint", leaky(joint), model.hidden)
+
+    @nn.nowrap
+    def join_by_table(self, positions: Array, contents: list[Array]) -> Array:
+        """The same, with the positions' share looked up in a table of every pixel."""
+        units, size = self.model.hidden // 2, self.data.shape[::-1]
+        kernel, bias = Weights((units * (1 + len(contents)), self.model.hidden), name="joint")()
+        pixels = jnp.indices(size).reshape(2, -1).T / jnp.array(size)
+        table = affine(leaky(self.embed_positions(pixels)), kernel[:units], bias)
+        x, y = jnp.moveaxis(jnp.round(positions * jnp.array(size)).astype(int), -1, 0)
+        others = [matmul(leaky(stream), kernel[units:]) for stream in contents]
+        return sum(others, table[x * size[1] + y])
+
+    @nn.nowrap
+    def embed_positions(self, positions: Array) -> Array:
+        positions = (positions - 0.5) * 4 if self.model.standardise else positions
+        return dense("position", positions.astype(self.dtype), self.model.hidden // 2)
 
     @nn.nowrap
     def embed_contents(self, batch: Batch, train: bool, units: int) -> Array:
