@@ -23,6 +23,7 @@ SETTINGS |= {"model.hidden": 8, "train.epochs": 6, "train.batch_size": 10}
 SETTINGS |= {"ventral.scenes": 400, "ventral.maps": 2, "ventral.strides": 3, "ventral.hidden": 4}
 SETTINGS |= {"pretrain.epochs": 2, "pretrain.batch_size": 16, "train.optimizer": "amsgrad"}
 SETTINGS |= {"pretrain.optimizer": "amsgrad", "train.schedule": "constant"}
+SETTINGS |= {"ventral.whiten": False}  # rounding can flip the sign of an axis of the whitening
 
 KILLS = int(os.environ.get("ZSC_KILLS", 3))
 SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL]
@@ -62,7 +63,7 @@ def command_line(words, folder, programs, devices=1, stop_at=None, largest_file=
 
         def stopping(block):
             if block.learner.size == SETTINGS["data.train_size"] and block.step == stop_at:
-                os.kill(os.getpid(), signal.SIGTERM)
+                signal.raise_signal(signal.SIGTERM)  # on this thread, as the kernel may choose
                 time.sleep(1)
             return advance(block)
 

@@ -4,7 +4,7 @@ import itertools
 import math
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -81,8 +81,11 @@ class _Fitting:
     def run(self, blocks: list[list[SeedFolder]], workers: int) -> None:
         with ThreadPoolExecutor(workers) as pool:
             try:
-                for job in as_completed([pool.submit(self.train, block) for block in blocks]):
-                    job.result()
+                jobs = {pool.submit(self.train, block) for block in blocks}
+                while jobs:  # wake often: a signal that lands on another thread ends no wait here
+                    done, jobs = wait(jobs, 0.2, FIRST_EXCEPTION)
+                    for job in done:
+                        job.result()
             finally:
                 self.stop.set()
 
