@@ -86,6 +86,7 @@ def _tune_malloc(option: int, value: int) -> None:
         ctypes.CDLL(None).mallopt(option, value)
 
 
+@cache
 def keep_freed_memory() -> None:
     """Have glibc reuse large buffers; by default each one is unmapped, then faulted in again."""
     if on_cpu():
