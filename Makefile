@@ -2,15 +2,13 @@
 TASK ?= simple
 STUDY ?= fig2
 DIR ?= runs/simple-dual-stream-quick
-CUDA := $(shell nvidia-smi -L >/dev/null 2>&1 && echo ,cuda)
+MINUTES ?= 9
 
 ifdef PYTHON
-  USER_SETUP :=
-  DEV_SETUP :=
+  INSTALL := true
 else
   PYTHON := .venv/bin/python
-  USER_SETUP := .venv/.user
-  DEV_SETUP := .venv/.dev
+  INSTALL := sh scripts/install.sh
 endif
 
 # A value as one word of shell text, whatever it holds; and `--flag value` if the value is set.
@@ -20,48 +18,52 @@ ZSC = "$(PYTHON)" -m zsc
 SHARED = $(call flag,recipe,RECIPE) $(call flag,out,OUT_DIR)
 
 .PHONY: help sweep study zero report test lint bench gpu-check
+.PHONY: install install-dev install-torch lock
 
 help:
 	@echo 'make sweep TASK=simple [MODEL=…] [RECIPE=…] [SEEDS=…] [OUT_DIR=…] [ARGS="--set …"]'
 	@echo 'make study STUDY=fig2 | zero [NETWORK=…] | report DIR=runs/…'
 	@echo 'make test | lint | bench [PARTS=training] | gpu-check'
+	@echo 'make install [CUDA_WHEELS=13|12|none] | install-dev | install-torch | lock'
 
-sweep: $(USER_SETUP)
+sweep: install
 	@$(ZSC) sweep $(call quote,TASK) $(call flag,model,MODEL) $(call flag,seeds,SEEDS) $(SHARED) $(ARGS)
 
-study: $(USER_SETUP)
+study: install
 	@$(ZSC) study $(call quote,STUDY) $(call flag,seeds,SEEDS) $(SHARED) $(ARGS)
 
-zero: $(USER_SETUP)
+zero: install
 	@$(ZSC) zero $(call flag,network,NETWORK) $(SHARED) $(ARGS)
 
-report: $(USER_SETUP)
+report: install
 	@$(ZSC) report $(call quote,DIR) $(ARGS)
 
-test: $(DEV_SETUP)
+test: install-dev
 	"$(PYTHON)" -m pytest -n 2 --dist loadfile $(ARGS)
 
-lint: $(DEV_SETUP)
+lint: install-dev
 	"$(PYTHON)" -m ruff check .
 	"$(PYTHON)" -m ruff format --check .
 	"$(PYTHON)" -m mypy
 
-bench: $(DEV_SETUP)
+bench: install-torch
 	"$(PYTHON)" -m benchmarks $(PARTS)
 	"$(PYTHON)" -m benchmarks.compare
 
-gpu-check: $(USER_SETUP)
+gpu-check: install
 	"$(PYTHON)" -m benchmarks.gpu_check
 
-.venv/bin/python:
-	python3 -m venv .venv
+install:
+	@$(INSTALL)
 
-.venv/.user: pyproject.toml | .venv/bin/python
-	@echo 'Setting up .venv, once.' >&2
-	@.venv/bin/python -m pip install --quiet --editable '.[notebook$(CUDA)]' >&2
-	@touch $@
+install-dev:
+	@$(INSTALL) dev
 
-# The baselines in the docs were measured with this version of PyTorch.
-.venv/.dev: .venv/.user
-	@.venv/bin/python -m pip install --quiet --editable '.[dev]' torch==2.13.0 >&2
-	@touch $@
+install-torch:
+	@$(INSTALL) dev torch
+
+# Pins the latest release of every library.
+lock:
+	@sh scripts/uv.sh pip compile pyproject.toml --output-file requirements.lock --upgrade --quiet \
+	  --all-extras --universal --python-version "$$(cat .python-version)" --no-annotate \
+	  --custom-compile-command 'make lock'
