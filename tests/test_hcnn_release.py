@@ -1,5 +1,6 @@
 """The route to the authors' weights, on stand-ins of the same layout behind a loopback server."""
 
+import argparse
 import io
 import os
 import subprocess
@@ -131,6 +132,61 @@ def test_broken_files_are_named_and_no_code_in_one_is_run(tmp_path, newer):
         with pytest.raises(ZscError, match="PyTorch file"):
             release.install([tmp_path / "w.pth"])
     assert not (tmp_path / "ran").exists() and not (tmp_path / "cache").exists()
+
+
+def converted(tmp_path, saved, newer):
+    import torch
+
+    torch.save(saved, tmp_path / "saved.pt", _use_new_zipfile_serialization=newer)
+    return release.install([tmp_path / "saved.pt"], out=tmp_path / "out.safetensors")
+
+
+@pytest.mark.parametrize("newer", [False, True])
+@pytest.mark.parametrize(
+    "wrapper, prefix",
+    [("state_dict", "_orig_mod."), ("model", "module._orig_mod."), ("weights", "backbone.")],
+)
+def test_training_checkpoints_are_unwrapped(tmp_path, newer, wrapper, prefix):
+    torch = pytest.importorskip("torch")
+    # Parameters that are views of one storage, with their axes in another order.
+    flat = torch.cat([torch.tensor(value.T).ravel() for value in WEIGHTS.values()])
+    parts = flat.split([value.size for value in WEIGHTS.values()])
+    state = {}
+    for (key, value), part in zip(WEIGHTS.items(), parts, strict=True):
+        view = part.view(value.T.shape).permute(*reversed(range(value.ndim)))
+        state[prefix + key] = torch.nn.Parameter(view)
+    saved = {wrapper: state, "epoch": 3, "optimizer": {"state": {0: {"step": torch.ones(1)}}}}
+    if newer:
+        saved |= {"args": argparse.Namespace(rate=0.1), "best": np.float64(0.5)}
+    assert_holds_the_weights(converted(tmp_path, saved, newer))
+
+
+def test_a_whole_module_in_the_old_format_names_the_format(tmp_path):
+    torch = pytest.importorskip("torch")
+    with pytest.raises(ZscError, match=r"old format.*1\.6.*torch\.nn.*state_dict"):
+        converted(tmp_path, torch.nn.Linear(2, 2), newer=False)
+
+
+def test_safetensors_from_a_wrapped_network_in_bfloat16(tmp_path):
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import save_file
+
+    state = {key: torch.tensor(value).bfloat16() for key, value in WEIGHTS.items()}
+    save_file({f"module.{key}": value for key, value in state.items()}, tmp_path / "w.safetensors")
+    expected = {key: value.float().numpy() for key, value in state.items()}
+    np.testing.assert_equal(dict(hcnn.load(tmp_path / "w.safetensors").weights), expected)
+
+
+def test_a_refusing_proxy_is_one_clear_error(monkeypatch):
+    class ProxyError(Exception):
+        """Like the HTTP client's, which is no OSError."""
+
+    def download(repository, name, local_files_only=False):
+        raise FileNotFoundError if local_files_only else ProxyError("403 Forbidden")
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    with pytest.raises(ZscError, match=r"ProxyError: 403.*model\.safetensors"):
+        hcnn.load("resnet18")
 
 
 def test_a_failed_download_says_what_works():

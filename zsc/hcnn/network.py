@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -22,6 +23,7 @@ from zsc.hcnn.layers import SIZE, Shapes, Weights
 
 ARCHITECTURES = {"hcnn": nasr, "resnet18": resnet}
 INITIAL_WEIGHTS = ("fan-in", "xavier")
+WRAPPER = re.compile(r"\b(module|_orig_mod)\.")
 BATCH = 40
 THREADS = 4  # batches in flight, of 0.3 GB each: XLA does not keep even two cores busy with one
 
@@ -67,6 +69,7 @@ class Network:
 
 def from_weights(name: str, weights: Weights) -> Network:
     """Recognise a state dict, of any widths and number of classes; refuse one that is not whole."""
+    weights = _plain_names(weights)
     architecture = "resnet18" if "conv1.weight" in weights else "hcnn"
     definition = ARCHITECTURES[architecture]
     problem = f"{name} does not hold {architecture} weights"
@@ -83,6 +86,15 @@ def from_weights(name: str, weights: Weights) -> Network:
         if not np.isfinite(arrays[key]).all():
             raise ZscError(f"{name} has NaN or infinite values in {key}")
     return Network(name, architecture, arrays)
+
+
+def _plain_names(weights: Weights) -> Weights:
+    """Without what `DataParallel`, `torch.compile` or an enclosing module adds to each name."""
+    plain = {WRAPPER.sub("", key): value for key, value in weights.items()}
+    heads = tuple(f".{definition.HEAD}.bias" for definition in ARCHITECTURES.values())
+    head = next((key for key in plain if key.endswith(heads)), None)
+    prefix = head.rsplit(".", 2)[0] + "." if head else ""
+    return {key.removeprefix(prefix): value for key, value in plain.items()}
 
 
 def initial_weights(shapes: Shapes, rng: np.random.Generator, scheme: str = "fan-in") -> Weights:

@@ -3,18 +3,16 @@
 import hashlib
 import http.client
 import io
-import pickle
-import struct
 import urllib.request
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 from zsc.errors import ZscError
-from zsc.hcnn import weights
-from zsc.hcnn.network import Network, from_weights
+from zsc.hcnn import torch_files, weights
+from zsc.hcnn.network import from_weights
 
 URL = (
     "https://raw.githubusercontent.com/khalednasr/nn-numerosity-zero/"
@@ -46,7 +44,8 @@ def install(files: Sequence[Path] = (), *, url: str | None = None, out: Path | N
             "converting the weights needs PyTorch: install zsc's `torch` extra, or "
             f"`pip install torch`. {weights.ALTERNATIVES}"
         )
-    network = _convert(_unzip(_read(files) if files else _download(url or URL)))
+    content = _unzip(_read(files) if files else _download(url or URL))
+    network = from_weights("the PyTorch file", torch_files.state_dict(content))
     if out is None and network.architecture != "hcnn":
         raise ZscError(f"these are {network.architecture} weights; convert them with --out")
     if _usable(target) and weights.load(target).fingerprint != network.fingerprint:
@@ -121,23 +120,3 @@ def _unzip(content: bytes) -> bytes:
     except (zipfile.BadZipFile, zlib.error) as error:
         raise ZscError(f"the zip file is damaged: {error}") from error
     return content
-
-
-def _convert(content: bytes) -> Network:
-    import torch
-
-    try:
-        state = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise ZscError(
-            "this is not a PyTorch file of plain tensors, and zsc runs no code from a file"
-        ) from error
-    except (RuntimeError, EOFError, LookupError, OSError, ValueError, struct.error) as error:
-        raise ZscError(f"this is not a whole PyTorch file ({error!r})") from error
-    if isinstance(state, Mapping):
-        state = state.get("state_dict", state)  # a training checkpoint wraps it
-    if not isinstance(state, Mapping) or not all(map(torch.is_tensor, state.values())):
-        raise ZscError("the PyTorch file does not hold a state dict of tensors")
-    # `DataParallel` leaves "module" in the names.
-    arrays = {str(k).replace("module.", ""): v.detach().float().numpy() for k, v in state.items()}
-    return from_weights("the PyTorch file", arrays)

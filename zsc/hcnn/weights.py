@@ -1,6 +1,8 @@
 """Where each named network's weights come from."""
 
 import os
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,10 +78,13 @@ def require_size(name: str, size: int) -> None:
 def _resnet_path() -> Path:
     from huggingface_hub import hf_hub_download
 
+    fetch = partial(hf_hub_download, RESNET, "model.safetensors")
+    with suppress(OSError):  # a copy that is here already needs no network
+        return Path(fetch(local_files_only=True))
     try:
-        return Path(hf_hub_download(RESNET, "model.safetensors"))
-    except OSError as error:
+        return Path(fetch())
+    except Exception as error:  # its HTTP clients' errors, a proxy's among them, share no base
         raise ZscError(
-            f"could not get {RESNET} from Hugging Face ({error}); "
+            f"could not get {RESNET} from Hugging Face ({type(error).__name__}: {error}); "
             "copy its model.safetensors here and give that path as the network"
         ) from error
