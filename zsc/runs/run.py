@@ -22,7 +22,7 @@ from zsc.runs.folder import RunFolder
 from zsc.runs.metrics import by_epoch, metrics_table
 from zsc.runs.pretraining import load_ventral
 from zsc.stimuli import Scenes, split_scenes, splits
-from zsc.stimuli.retina import checked_fixations, checked_images
+from zsc.stimuli.images import checked_fixations, checked_images, luminances
 from zsc.stimuli.scenes import PAGE
 from zsc.training.inputs import Arrays, Encoder, FrozenVentral
 from zsc.training.learner import Learner, initial_params, take
@@ -128,7 +128,7 @@ class Run:
         for page in (slice(first, first + PAGE) for first in range(0, len(pixels), PAGE)):
             inputs = encoder.positions(points[page])
             if encoder.view:
-                inputs[encoder.view[0]] = encoder.see(pixels[page], points[page])
+                inputs[encoder.view[0]] = encoder.see(luminances(pixels[page]), points[page])
             for index, row in enumerate(counts):
                 params = jax.tree.map(lambda x, index=index: x[index], self.params)
                 output = _forward(self._learner.network, params, inputs, False)

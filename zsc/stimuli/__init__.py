@@ -1,6 +1,6 @@
 """Letter scenes, gaze, log-polar glimpses and dot displays."""
 
-from zsc.stimuli.retina import log_polar
+from zsc.stimuli.images import log_polar
 from zsc.stimuli.scenes import Scenes, make_scenes, split_scenes, splits
 
 __all__ = ["Scenes", "log_polar", "make_scenes", "split_scenes", "splits"]

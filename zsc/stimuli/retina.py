@@ -13,9 +13,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
-from numpy.typing import ArrayLike
-
-from zsc.errors import ZscError
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,59 +86,3 @@ def retina(shape: tuple[int, int]) -> Retina:
     inner[which, np.arange(rows * cut)] = weights[..., :cut].reshape(4, -1)
     outer = (array[..., cut:].reshape(4, -1) for array in (corners, weights))
     return Retina(shape, margin, pixels, inner, *outer)
-
-
-def checked_images(images: ArrayLike) -> Float[np.ndarray, "image y x"]:
-    """A user's images as float32 luminances. Integer images are read as 0–255."""
-    array = np.asarray(images)
-    if array.dtype.kind not in "biuf" or array.ndim != 3 or min(array.shape[1:]) < 2:
-        raise ZscError(
-            f"images must be numbers of shape [image, y, x], not {array.dtype} {array.shape}"
-        )
-    if not np.isfinite(array).all():
-        raise ZscError("images hold NaN or infinite values")
-    if array.dtype.kind in "iu":
-        if array.size and not 0 <= array.min() <= array.max() <= 255:
-            raise ZscError("integer images must lie in 0–255; give others as floats in 0–1")
-        return array.astype(np.float32) / 255
-    return array.astype(np.float32, copy=False)
-
-
-def checked_fixations(
-    fixations: ArrayLike, images: Float[np.ndarray, "image y x"]
-) -> Int[np.ndarray, "image glimpse 2"]:
-    array = np.asarray(fixations)
-    count, rows, columns = images.shape
-    if array.dtype.kind not in "iuf" or array.ndim != 3 or array.shape[::2] != (count, 2):
-        raise ZscError(
-            f"fixations for {count} images must be numbers of shape [{count}, glimpse, (x, y)], "
-            f"not {array.dtype} {array.shape}"
-        )
-    if not array.shape[1]:
-        raise ZscError("fixations must hold at least one glimpse an image")
-    for fault, rule in (
-        (array != np.round(array), "is not a whole pixel"),
-        ((array < 0) | (array >= (columns, rows)), f"is outside x < {columns}, y < {rows}"),
-    ):
-        if fault.any():
-            image, glimpse, _ = np.argwhere(fault)[0]
-            raise ZscError(f"fixation {array[image, glimpse].tolist()} of image {image} {rule}")
-    return array.astype(np.int32)
-
-
-@jax.jit
-def _warp(images: Array, fixations: Array) -> Array:
-    eye = retina((images.shape[1], images.shape[2]))
-    with jax.default_matmul_precision("highest"):
-        return eye.expand(eye.sample(images, fixations))
-
-
-def log_polar(images: ArrayLike, fixations: ArrayLike) -> Float[np.ndarray, "image glimpse y x"]:
-    """Glimpses of `images` [image, 48, 42] at whole-pixel `fixations` [image, glimpse, (x, y)]."""
-    pixels = checked_images(images)
-    points = checked_fixations(fixations, pixels)
-    glimpses = np.empty((*points.shape[:2], *pixels.shape[1:]), np.float32)
-    for start in range(0, len(pixels), 100):
-        page = slice(start, start + 100)
-        glimpses[page] = _warp(pixels[page], points[page])
-    return glimpses
