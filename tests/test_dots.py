@@ -78,12 +78,36 @@ def test_control_2_holds_the_hull_and_mixes_shapes(drawn):
     assert min(roundness) < 0.3 and max(roundness) > 0.7
 
 
+@pytest.mark.parametrize(
+    ("largest", "asked", "radius"), [(5, None, 18), (9, None, 18), (12, None, 12), (4, 6, 6)]
+)
+def test_a_dot_shrinks_only_as_far_as_the_largest_count_needs(largest, asked, radius):
+    trials = dots.dot_images((1, largest), 3, radius=asked).trials
+    standard = trials.query("set == 'standard'")
+    assert standard.area.sum() / standard["count"].sum() == pytest.approx(
+        np.pi * radius**2, rel=0.15
+    )
+    # Nor does control 1's luminance depend on which counts are drawn.
+    np.testing.assert_allclose(trials.query("set == 'control-1'").luminance, 50 / 255, rtol=1e-5)
+
+
 def test_the_seed_decides_the_images():
     first, again, other = (dots.dot_images((2,), 1, seed).images for seed in (0, 0, 1))
     assert (first == again).all() and (first != other).any()
 
 
-@pytest.mark.parametrize("request_", [((31,), 1), ((1.5,), 1), ((), 1), ((1,), 0), ((1,), 10**6)])
+@pytest.mark.parametrize(
+    "request_",
+    [
+        ((31,), 1),
+        ((1.5,), 1),
+        ((), 1),
+        ((1,), 0),
+        ((1,), 10**6),
+        ((20,), 1, 0, 18),
+        ((1,), 1, 0, 0),
+    ],
+)
 def test_impossible_requests_are_refused(request_):
     with pytest.raises(ZscError):
         dots.dot_images(*request_)

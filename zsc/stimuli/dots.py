@@ -23,9 +23,10 @@ BACKGROUND = 50 / 255
 SETS = ("standard", "control-1", "control-2")
 SHAPES = ("circle", "rectangle", "ellipse", "triangle")
 NARROW, WIDE = tuple(range(5)), tuple(range(0, 31, 2))
-# The wide range's radius was not published. This is the largest whole one at which 27 items
-# readily fit the middle of control 2.
-RADIUS, WIDE_RADIUS = 18, 5
+# The paper's radius is 18; the one for its wide range was not published. Control 2 crowds first,
+# and this is the most items that readily fit it at each radius.
+ROOM = {18: 9, 16: 10, 13: 11, 12: 12, 11: 13, 10: 14, 9: 16, 8: 18, 7: 21, 6: 24, 5: 30}
+WIDE_RADIUS, SMALLEST_RADIUS = min(ROOM), 3
 JITTER, GAP = 0.1, 5
 AREA, SPACING = 1200, (90, 100)
 CORNER, CORNER_JITTER, MIDDLE = 85, 5, 49
@@ -41,25 +42,38 @@ class Dots(NamedTuple):
 
 
 def dot_images(
-    counts: Sequence[int] = NARROW, per_cell: int = 40, seed: int | Sequence[int] = 0
+    counts: Sequence[int] = NARROW,
+    per_cell: int = 40,
+    seed: int | Sequence[int] = 0,
+    radius: float | None = None,
 ) -> Dots:
-    """Draw `per_cell` images of every count in every set."""
+    """Draw `per_cell` images of every count in every set.
+
+    All counts share one mean `radius`. By default it is the paper's 18 pixels, which fits up to
+    9 items; for more it is the largest that fits them.
+    """
     if not len(counts) or not all(count in range(WIDE[-1] + 1) for count in counts):
         raise ZscError(f"counts must be whole numbers from 0 to {WIDE[-1]}, not {list(counts)}")
     total = len(SETS) * len(counts) * per_cell
     if not 0 < total <= MAX_IMAGES:
         raise ZscError(f"dot images are drawn 1 to {MAX_IMAGES:,} at a time, not {total:,}")
-    radius = RADIUS if max(counts) <= NARROW[-1] else WIDE_RADIUS
+    largest = max(size for size, room in ROOM.items() if room >= max(counts))
+    radius = largest if radius is None else radius
+    if not SMALLEST_RADIUS <= radius <= largest:
+        raise ZscError(
+            f"for {max(counts)} items the radius must be from {SMALLEST_RADIUS} to {largest} "
+            f"pixels, not {radius}"
+        )
     rng = np.random.default_rng(seed)
     cells = [cell for cell in itertools.product(SETS, counts) for _ in range(per_cell)]
     images = np.empty((total, SIZE, SIZE), np.float32)
     for image, (name, count) in zip(images, cells, strict=True):
         image[:] = BACKGROUND + (1 - BACKGROUND) * _coverage(name, int(count), radius, rng)
     trials = pd.DataFrame(cells, columns=["set", "count"])
-    controlled = [images[row] for row in trials.index[trials["set"] == "control-1"]]
-    lowest = min(image.mean() for image in controlled)
-    for image in controlled:
-        image *= lowest / image.mean()
+    # The paper dims control 1 to its darkest image: the empty one, whether or not it is drawn.
+    darkest = np.full((SIZE, SIZE), BACKGROUND, np.float32).mean()
+    for row in trials.index[trials["set"] == "control-1"]:
+        images[row] *= darkest / images[row].mean()
     return Dots(images, trials.join(pd.DataFrame(map(measure, images))))
 
 
