@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
+import zsc
 from zsc import ZscError
-from zsc.config import resolve
+from zsc.config import MODELS, RECIPES, TASKS, resolve, resolve_grid
 from zsc.config.values import build
 
 
@@ -18,7 +19,8 @@ def test_the_paper_recipe_is_the_published_one():
     )
     train = config.train
     assert (train.epochs, train.batch_size, train.learning_rate, train.clip) == (300, 512, 1e-3, 2)
-    assert resolve("simple", "cnn", "paper").train.clip == 0
+    cnn = resolve("simple", "cnn", "paper")
+    assert (cnn.train.clip, cnn.model.hidden) == (0, 256)
     assert resolve("simple", recipe="quick").data == config.data
     gaze = resolve("gaze-distracters", recipe="paper")
     assert (gaze.train.weight_decay, gaze.ventral.scenes, gaze.ventral.letters) == (
@@ -26,6 +28,55 @@ def test_the_paper_recipe_is_the_published_one():
         20_000,
         "ESUZFCKJ",
     )
+
+
+@pytest.fixture
+def own_names():
+    shipped = [(table, dict(table)) for table in (TASKS, MODELS)]
+    yield
+    for table, entries in shipped:
+        table.clear()
+        table.update(entries)
+
+
+@pytest.mark.parametrize("recipe", RECIPES)
+def test_task_then_model_then_overrides_win_over_the_recipe(recipe, own_names):
+    zsc.add_task("own", {"train.epochs": 3, "train.batch_size": 7, "model.hidden": 40})
+    zsc.add_model("wide", {"train.batch_size": 9, "model.hidden": 512})
+    config = resolve("own", "wide", recipe, {"train.batch_size": 11})
+    assert (config.train.epochs, config.model.hidden, config.train.batch_size) == (3, 512, 11)
+    for task in TASKS:
+        for model in MODELS:
+            named, settings = TASKS[task] | MODELS[model], resolve(task, model, recipe).settings()
+            assert all(settings.get(key, value) == value for key, value in named.items())
+
+
+def test_defaults_that_follow_from_the_scenes_give_way_to_a_task_or_model(own_names):
+    zsc.add_task("hidden", {"data.max_distracters": 2, "ventral.letters": "BCDE"})
+    zsc.add_model("raw", {"model.contents": "glimpses"})
+    assert resolve("hidden").ventral.letters == "BCDE"
+    assert resolve("distracters", "raw").model.contents == "glimpses"
+
+
+@pytest.mark.parametrize(
+    ("task", "key", "values"),
+    [
+        ("simple", "data.max_distracters", [0, 1]),
+        ("distracters", "data.max_distracters", [0, 1]),
+        ("distracters", "data.letters", ["BC", "DE"]),
+        ("distracters", "model.contents", ["ventral", "end-to-end"]),
+    ],
+)
+def test_a_grid_varies_only_what_it_names(task, key, values):
+    configs = resolve_grid(task, "dual-stream", "quick", {}, [{key: value} for value in values])
+    first, second = (config.settings() for config in configs)
+    assert [name for name in second if first[name] != second[name]] == [key]
+    assert [first[key], second[key]] == values
+
+
+def test_a_grid_over_a_setting_without_effect_is_refused():
+    with pytest.raises(ZscError, match="no effect"):
+        resolve_grid("simple", "dual-stream", "quick", {}, [{"ventral.seed": 1}])
 
 
 def test_values_may_be_typed_as_people_type_them():

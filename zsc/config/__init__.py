@@ -1,6 +1,7 @@
 """Settings: task × model × recipe, overrides and validation. Imports no JAX."""
 
-from zsc.config.presets import MODELS, RECIPES, TASKS, changes, resolve
+from zsc.config.layers import changes, resolve, resolve_grid
+from zsc.config.presets import MODELS, RECIPES, TASKS
 from zsc.config.schema import Config, DataConfig, ModelConfig, TrainConfig, VentralConfig
 
 __all__ = [
@@ -14,4 +15,5 @@ __all__ = [
     "VentralConfig",
     "changes",
     "resolve",
+    "resolve_grid",
 ]

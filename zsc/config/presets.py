@@ -1,12 +1,6 @@
 """The named tasks, models and recipes. Each is a set of departures from the paper's defaults."""
 
-from collections.abc import Mapping
 from typing import Any
-
-from zsc.config.checks import check
-from zsc.config.schema import Config
-from zsc.config.values import build, parse
-from zsc.errors import ZscError, choose
 
 Settings = dict[str, Any]
 
@@ -19,7 +13,6 @@ _GAZE: Settings = {
     "data.min_count": 3,
     "data.max_count": 6,
     "data.fixed_share": 0.5,
-    "train.weight_decay": 1e-4,
     "ventral.scenes": 20_000,
 }
 TASKS: dict[str, Settings] = {
@@ -31,7 +24,7 @@ TASKS: dict[str, Settings] = {
 }
 
 _WHOLE_IMAGE: Settings = {"model.contents": "image", "model.positions": False}
-_CNN: Settings = _WHOLE_IMAGE | {"model.kind": "cnn", "model.hidden": 256, "train.clip": 0}
+_CNN: Settings = _WHOLE_IMAGE | {"model.kind": "cnn", "train.clip": 0}
 _MLP: Settings = _WHOLE_IMAGE | {"model.kind": "mlp", "train.clip": 0}
 MODELS: dict[str, Settings] = {
     "dual-stream": {},
@@ -71,7 +64,7 @@ _QUICK_VENTRAL: Settings = {
     "pretrain.batch_size": 256,
     "pretrain.epochs": 10,
 }
-# Settings for every network, then for a kind of network, then for a kind of contents.
+# Settings for every network, then for a kind of network, a kind of contents and a task.
 RECIPES: dict[str, dict[str, Settings]] = {
     "quick": {
         "all": _MUON | _QUICK_VENTRAL,
@@ -85,59 +78,9 @@ RECIPES: dict[str, dict[str, Settings]] = {
         },
         "end-to-end": {"model.standardise": True, "train.epochs": 4},
     },
-    "paper": {},
+    "paper": {
+        "cnn": {"model.hidden": 256},
+        "task gaze-simple": {"train.weight_decay": 1e-4},
+        "task gaze-distracters": {"train.weight_decay": 1e-4},
+    },
 }
-
-_PRETRAINING: Settings = {
-    "pretrain.epochs": 200,
-    "pretrain.schedule": "constant",
-    "pretrain.weight_decay": 1e-4,
-    "pretrain.clip": 0,
-}
-_NEEDS = {"ventral": ("ventral", "end-to-end"), "pretrain": ("ventral",)}
-
-
-def resolve(
-    task: str,
-    model: str = "dual-stream",
-    recipe: str = "quick",
-    overrides: Mapping[str, Any] | None = None,
-    shared: Mapping[str, Any] | None = None,
-) -> Config:
-    """The checked Config for three names and a user's overrides.
-
-    `shared` holds overrides meant for many conditions at once: those for a ventral network are
-    passed over where there is none, whereas in `overrides` they are refused.
-    """
-    task, model = choose("task", task, TASKS), choose("model", model, MODELS)
-    recipe = choose("recipe", recipe, RECIPES)
-    own = parse(overrides or {})
-    wanted = parse(shared or {}) | own
-    named = TASKS[task] | MODELS[model]
-
-    outline = build(task, model, recipe, named | wanted)
-    data, contents = outline.data, outline.model.contents
-    if contents == "glimpses" and data.max_distracters and "model.contents" not in wanted:
-        contents = "ventral"
-    settings = _PRETRAINING | named
-    settings |= {"model.contents": contents, "ventral.letters": data.letters + data.test_letters}
-    for part in ("all", outline.model.kind, contents):
-        settings |= RECIPES[recipe].get(part, {})
-    settings |= wanted
-
-    unused = tuple(f"{section}." for section, users in _NEEDS.items() if contents not in users)
-    for key in own:
-        if key.startswith(unused):
-            raise ZscError(f"{key} has no effect: {model} on {task} pretrains no ventral network")
-    used = {key: value for key, value in settings.items() if not key.startswith(unused)}
-    config = build(task, model, recipe, used)
-    check(config)
-    return config
-
-
-def changes(config: Config) -> Settings:
-    """The settings that depart from the config's task, model and recipe."""
-    if config.task not in TASKS or config.model_name not in MODELS:
-        return {}  # a user's own, added in another process
-    usual = resolve(config.task, config.model_name, config.recipe).settings()
-    return {key: value for key, value in config.settings().items() if usual.get(key) != value}

@@ -112,6 +112,7 @@ class VentralConfig:
     seed: int = between(0, MAX_SEED, 0)
     scenes: int = between(1, 1_000_000, 40_000)
     letters: str = glyphs("BCDEFGHJ")
+    test_luminances: bool = True  # whether half of its scenes have the test luminances
     maps: tuple[int, ...] = between(1, 1024, (10, 10, 10))
     strides: tuple[int, ...] = between(1, 3, (1, 1, 1))
     hidden: int = between(1, 16_384, 50)
