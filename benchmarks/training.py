@@ -14,7 +14,7 @@ import jax
 from benchmarks.timing import row, seconds, show
 from zsc import devices, models
 from zsc.config import Config, resolve
-from zsc.models.products import product
+from zsc.kernels.products import product
 from zsc.models.recurrent import tables_positions
 from zsc.runs.pretraining import examples
 from zsc.stimuli import split_scenes, splits

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 import zsc
+from zsc import devices
 from zsc.config import resolve
+from zsc.runs import pretraining
 from zsc.runs.fitting import Watcher
-from zsc.runs.pretraining import _worlds, pretrained
+from zsc.runs.pretraining import _scene_settings, pretrained, whitening
 from zsc.stimuli import log_polar, split_scenes
 from zsc.stimuli.retina import retina
-from zsc.training.inputs import Encoder
+from zsc.training.inputs import Encoder, FrozenVentral
 
 SMALL = {"data.train_size": 600, "data.test_size": 60, "model.hidden": 16}
 SMALL |= {"train.epochs": 2, "train.batch_size": 30}
@@ -51,12 +53,41 @@ def test_misaligned_positions_are_permuted_within_each_scene():
 
 
 def test_pretraining_letters_and_seed_are_settings():
-    default = _worlds(resolve("distracters"))
+    default = _scene_settings(resolve("distracters"))
     assert [(w.letters, w.luminances[0]) for w in default] == [("BCDEFGHJ", 0.1), ("BCDEFGHJ", 0.3)]
-    unseen = _worlds(
+    unseen = _scene_settings(
         resolve("distracters", overrides={"ventral.letters": "BCDE", "ventral.seed": 3})
     )
     assert {(w.letters, w.seed) for w in unseen} == {("BCDE", 3)}
+    (dark,) = _scene_settings(resolve("distracters", overrides={"ventral.test_luminances": False}))
+    assert dark.luminances == (0.1, 0.4, 0.7)
+
+
+def test_whitening_does_not_depend_on_the_signs_of_eigenvectors(monkeypatch):
+    sample = np.random.default_rng(0).standard_normal((500, 3)) @ np.triu(np.ones((3, 3)))
+    usual, eigh = whitening(sample), np.linalg.eigh
+    np.testing.assert_allclose(np.cov((sample @ usual).T, bias=True), np.eye(3), atol=5e-3)
+    monkeypatch.setattr(np.linalg, "eigh", lambda x: (eigh(x)[0], eigh(x)[1] * [1, -1, -1]))
+    np.testing.assert_allclose(whitening(sample), usual, atol=1e-6)
+
+
+def test_other_code_or_precision_pretrains_afresh(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZSC_CACHE", str(tmp_path))
+    trained = []
+
+    def pretrain(config, folder, watcher):
+        folder.path.mkdir()
+        trained.append(folder.path)
+        return FrozenVentral({"weight": np.ones(1)}, np.zeros(1), np.ones(1))
+
+    monkeypatch.setattr(pretraining, "_pretrain", pretrain)
+    config, counts = resolve("distracters"), []
+    for change in (None, None, (pretraining, "_code"), (devices, "training_format")):
+        if change:
+            monkeypatch.setattr(*change, lambda: "another")
+        pretrained(config, Watcher())
+        counts.append(len(trained))
+    assert counts == [1, 1, 2, 3]
 
 
 def test_the_ventral_network_is_frozen_shared_and_travels_with_the_run(

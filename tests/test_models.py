@@ -10,9 +10,10 @@ from jax.flatten_util import ravel_pytree
 
 from zsc import devices, models
 from zsc.config import MODELS, TASKS, TrainConfig, resolve
+from zsc.kernels.convolutions import by_patches, native
+from zsc.kernels.products import matmul
+from zsc.kernels.recurrence import last_state, states
 from zsc.models.layers import dropout, leaky
-from zsc.models.products import convolve, matmul
-from zsc.models.recurrent import last_state, states
 from zsc.stimuli.retina import retina
 from zsc.training.blocks import outline
 from zsc.training.inputs import Encoder, ventral_network
@@ -99,14 +100,10 @@ def test_convolution_and_its_gradient_equal_xlas(size, stride, maps):
     rng = np.random.default_rng(0)
     x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 9, 16, 3), (size, size, 3, maps)])
 
-    def plain(x, kernel, stride):
-        layout = ("NHWC", "HWIO", "NHWC")
-        return jax.lax.conv_general_dilated(x, kernel, (stride,) * 2, "VALID", None, None, layout)
-
     def graded(function):
         return jax.jit(jax.value_and_grad(lambda *a: (function(*a, stride) ** 2).sum(), (0, 1)))
 
-    assert_close(graded(convolve)(x, kernel), graded(plain)(x, kernel))
+    assert_close(graded(by_patches)(x, kernel), graded(native)(x, kernel))
 
 
 @pytest.mark.parametrize(

@@ -14,8 +14,8 @@ from zsc import config, models
 from zsc.training.optimizers import Rates, optimizer
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "errors storage devices config stimuli models hcnn training analysis runs report"
-LAYERS += " api extend __init__ cli __main__"
+LAYERS = "errors arrays storage memory deadline devices config stimuli kernels models hcnn"
+LAYERS += " training analysis runs report api extend __init__ cli __main__"
 
 
 def imported_parts(path):

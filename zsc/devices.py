@@ -10,9 +10,9 @@ from pathlib import Path
 
 import jax
 import jax.numpy as jnp
-import psutil
 from jax.typing import DTypeLike
 
+from zsc import memory
 from zsc.errors import ZscError
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
@@ -74,7 +74,7 @@ def free_memory() -> int:
     stats = jax.local_devices()[0].memory_stats()
     if stats:
         return stats["bytes_limit"] - stats["bytes_in_use"]
-    return psutil.virtual_memory().available
+    return memory.available()
 
 
 def ran_out_of_memory(error: jax.errors.JaxRuntimeError) -> bool:

@@ -9,16 +9,13 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from zsc.devices import on_cpu
-from zsc.models.products import convolve, matmul
+from zsc.kernels.convolutions import convolve
+from zsc.kernels.products import matmul
+from zsc.kernels.recurrence import leaky
 
-SLOPE = 0.1
 PIECE = 8  # images that the CPU convolves at a time
 CACHED = 2**22  # outputs of a first convolution that are worth storing
 Batch = dict[str, Array]
-
-
-def leaky(x: Array) -> Array:
-    return jax.nn.leaky_relu(x, SLOPE)
 
 
 def standard(luminance: Array) -> Array:

@@ -3,15 +3,15 @@
 import math
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
 from zsc.config import DataConfig
 from zsc.devices import on_cpu
+from zsc.kernels.products import matmul
+from zsc.kernels.recurrence import last_state, states
 from zsc.models.counter import Counter, Output
-from zsc.models.layers import SLOPE, Batch, Weights, affine, dense, dropout, leaky
-from zsc.models.products import kernel_gradient, matmul, product
+from zsc.models.layers import Batch, Weights, affine, dense, dropout, leaky
 from zsc.models.ventral import Ventral
 from zsc.stimuli.retina import retina
 
@@ -84,52 +84,3 @@ class Recurrent(Counter):
         else:
             x = batch["contents"].astype(self.dtype)
         return dense("contents", x, units)
-
-
-def states(
-    drive: Float[Array, "glimpse scene unit"], feedback: Float[Array, "unit unit"]
-) -> Float[Array, "glimpse scene unit"]:
-    """h[t] = leaky(drive[t] + h[t − 1] @ feedback), from a state of zero."""
-    last, earlier = _unroll(drive, feedback)
-    return jnp.concatenate([earlier, last[None]])
-
-
-def _unroll(drive: Array, feedback: Array) -> tuple[Array, Array]:
-    """The last state, and all before it."""
-
-    def glimpse(hidden: Array, index: Array) -> tuple[Array, Array]:
-        return leaky(drive[index] + product(hidden, feedback)), hidden
-
-    return jax.lax.scan(glimpse, leaky(drive[0]), jnp.arange(1, len(drive)))
-
-
-@jax.custom_vjp
-def last_state(
-    drive: Float[Array, "glimpse scene unit"], feedback: Float[Array, "unit unit"]
-) -> Float[Array, "scene unit"]:
-    """`states(...)[-1]`, with the gradient of `feedback` taken in one product.
-
-    Differentiating the scan would add that gradient up glimpse by glimpse, in the compute dtype.
-    """
-    return _unroll(drive, feedback)[0]
-
-
-def _forward(drive: Array, feedback: Array) -> tuple[Array, tuple[Array, ...]]:
-    last, earlier = _unroll(drive, feedback)
-    return last, (last, earlier, feedback)
-
-
-def _backward(saved: tuple[Array, ...], gradient: Array) -> tuple[Array, Array]:
-    last, earlier, feedback = saved
-
-    def through_leaky(gradient: Array, hidden: Array) -> Array:
-        return jnp.where(hidden >= 0, gradient, SLOPE * gradient)
-
-    def glimpse(later: Array, hidden: Array) -> tuple[Array, Array]:
-        return through_leaky(product(later, feedback, "so,io->si"), hidden), later
-
-    first, rest = jax.lax.scan(glimpse, through_leaky(gradient, last), earlier, reverse=True)
-    return jnp.concatenate([first[None], rest]), kernel_gradient(earlier, rest)
-
-
-last_state.defvjp(_forward, _backward)

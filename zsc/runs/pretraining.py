@@ -40,8 +40,10 @@ def load_ventral(path: Path) -> FrozenVentral:
 
 def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
     assert config.ventral and config.pretrain
-    settings = [asdict(config.ventral), asdict(config.pretrain), *map(asdict, _worlds(config))]
-    name = digest(settings, config.model.standardise)
+    settings = [
+        asdict(part) for part in (config.ventral, config.pretrain, *_scene_settings(config))
+    ]
+    name = digest(settings, config.model.standardise, _code(), devices.training_format())
     path = cache_folder("ventral") / f"{name}.safetensors"
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
@@ -56,7 +58,15 @@ def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
             return load_ventral(path)
 
 
-def _worlds(config: Config) -> list[DataConfig]:
+def _code() -> list[str]:
+    """The source that decides what pretraining gives, so that an edit starts it afresh."""
+    package = Path(__file__).parents[1]
+    folders = ("stimuli", "kernels", "models", "training")
+    files = [Path(__file__), *(file for name in folders for file in (package / name).glob("*.py"))]
+    return [file.read_text(encoding="utf-8") for file in sorted(files)]
+
+
+def _scene_settings(config: Config) -> list[DataConfig]:
     """The task's scenes, freely viewed, with the pretraining letters, for each luminance set."""
     assert config.ventral
     data = replace(
@@ -72,16 +82,18 @@ def _worlds(config: Config) -> list[DataConfig]:
         fixed_share=0.0,
         covert=True,
     )
-    sets = filter(None, (data.luminances, data.test_luminances))
+    sets = [data.luminances]
+    if data.test_luminances and config.ventral.test_luminances:
+        sets.append(data.test_luminances)
     return [replace(data, luminances=values, test_luminances=()) for values in sets]
 
 
 def examples(config: Config, split: str, size: int) -> Arrays:
     """Single glimpses of about `size` scenes, each with its proximity target."""
-    worlds = _worlds(config)
+    kinds = _scene_settings(config)
     glimpses, proximity = [], []
-    for index, data in enumerate(worlds):
-        scenes = make_scenes(data, f"pretrain {split} {index}", -(-size // len(worlds)))
+    for index, data in enumerate(kinds):
+        scenes = make_scenes(data, f"pretrain {split} {index}", -(-size // len(kinds)))
         fixations = scenes.fixations
         for first in range(0, len(scenes), PAGE):
             images = scenes.images(first, first + PAGE)
@@ -108,6 +120,11 @@ def _pretrain(config: Config, folder: SeedFolder, watcher: Watcher) -> FrozenVen
     if not config.ventral.whiten:
         return frozen
     sample = np.asarray(features(ventral_network(config), frozen, held_out))
+    return frozen._replace(mean=sample.mean(axis=0), whitening=whitening(sample))
+
+
+def whitening(sample: np.ndarray) -> np.ndarray:
+    """The inverse square root of the covariance, which no eigenvector's sign can change."""
     variances, axes = np.linalg.eigh(np.cov(sample, rowvar=False, bias=True))
-    whitening = axes / np.sqrt(variances + 1e-4 * variances[-1] + 1e-12)
-    return frozen._replace(mean=sample.mean(axis=0), whitening=whitening.astype(np.float32))
+    scaled = axes / np.sqrt(variances + 1e-4 * variances[-1] + 1e-12)
+    return (scaled @ axes.T).astype(np.float32)

@@ -17,6 +17,7 @@ from zsc.stimuli.scenes import Scenes, stream
 from zsc.storage import digest
 
 Arrays = dict[str, np.ndarray]
+FEATURE_PIECE = 250  # glimpses: under 0.2 GB in the paper's ventral network
 
 
 class FrozenVentral(NamedTuple):
@@ -40,9 +41,14 @@ def compact_glimpses(images: Array, fixations: Array) -> Float[Array, "image gli
 
 @partial(jax.jit, static_argnums=0)
 def features(network: Ventral, frozen: FrozenVentral, glimpses: Array) -> Array:
+    """What the counter is fed. Glimpses pass a few at a time, so that memory stays small."""
+    rows = glimpses.reshape(-1, glimpses.shape[-1])
+    pieces = jnp.pad(rows, ((0, -len(rows) % FEATURE_PIECE), (0, 0)))
+    pieces = pieces.reshape(-1, FEATURE_PIECE, rows.shape[-1])
     with jax.default_matmul_precision("highest"):
-        raw, _ = network.apply({"params": frozen.params}, glimpses)
-        return (raw - frozen.mean) @ frozen.whitening
+        raw = jax.lax.map(lambda piece: network.apply({"params": frozen.params}, piece)[0], pieces)
+        raw = raw.reshape(-1, FEATURES)[: len(rows)]
+        return ((raw - frozen.mean) @ frozen.whitening).reshape(*glimpses.shape[:-1], FEATURES)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 from jaxtyping import Array
 
 from zsc.config import TrainConfig
-from zsc.models.products import product
+from zsc.kernels.products import product
 
 _MUON_RMS = 0.2
 

@@ -1,0 +1,1 @@
+"""Products, convolutions and the recurrence, in the forms that XLA trains fast."""
