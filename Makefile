@@ -2,7 +2,6 @@
 TASK ?= simple
 STUDY ?= fig2
 DIR ?= runs/simple-dual-stream-quick
-MINUTES ?= 9
 
 ifdef PYTHON
   INSTALL := true
@@ -15,15 +14,15 @@ endif
 quote = '$(subst ','\'',$(value $1))'
 flag = $(if $(value $2),--$1 $(call quote,$2))
 ZSC = "$(PYTHON)" -m zsc
-SHARED = $(call flag,recipe,RECIPE) $(call flag,out,OUT_DIR)
+SHARED = $(call flag,recipe,RECIPE) $(call flag,out,OUT_DIR) $(call flag,time-limit,MINUTES)
 
-.PHONY: help sweep study zero report test lint bench gpu-check
+.PHONY: help sweep study zero report test lint bench gpu-check gpu-results
 .PHONY: install install-dev install-torch lock
 
 help:
-	@echo 'make sweep TASK=simple [MODEL=…] [RECIPE=…] [SEEDS=…] [OUT_DIR=…] [ARGS="--set …"]'
+	@echo 'make sweep TASK=simple [MODEL=…] [RECIPE=…] [SEEDS=…] [OUT_DIR=…] [MINUTES=…] [ARGS="--set …"]'
 	@echo 'make study STUDY=fig2 | zero [NETWORK=…] | report DIR=runs/…'
-	@echo 'make test | lint | bench [PARTS=training] | gpu-check'
+	@echo 'make test | lint | bench [PARTS=training] | gpu-check | gpu-results [MINUTES=9]'
 	@echo 'make install [CUDA_WHEELS=13|12|none] | install-dev | install-torch | lock'
 
 sweep: install
@@ -52,6 +51,10 @@ bench: install-torch
 
 gpu-check: install
 	"$(PYTHON)" -m benchmarks.gpu_check
+
+gpu-results: MINUTES ?= 9
+gpu-results: install
+	"$(PYTHON)" -m benchmarks.gpu_results $(call quote,MINUTES)
 
 install:
 	@$(INSTALL)
