@@ -60,7 +60,8 @@ def test_a_claim_holds_only_if_every_seed_meets_it():
 
 def test_the_summary_keeps_seeds_that_have_a_measure():
     table = pd.DataFrame({"seed": [0, 1, 2], "r": [1.0, np.nan, 3.0], "code": "log"})
-    assert analysis.summarise(table).values.tolist() == [["r", 2, 1, 3, 2]]
+    (row,) = analysis.summarise(table).values.tolist()
+    assert row == pytest.approx(["r", 2, 2 - 12.706, 2 + 12.706, 2], abs=1e-3)
 
 
 def test_the_cache_repeats_no_work_and_survives_damage(tmp_path, monkeypatch):

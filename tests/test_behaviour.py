@@ -89,7 +89,8 @@ def test_unit_tables_find_a_planted_code_and_none_in_noise():
     tables = unit_tables(population(0, noise=0.1, preferred=np.repeat(np.arange(5), 30)))
     np.testing.assert_allclose(tables["preferences"].share, 0.2, atol=0.03)
     for _, row in tables["effects"].iterrows():
-        assert row.code == "log" and row.width_r > 0.5
+        assert row.code == {"paper": "undecided", "held-out": "log"}[row.method]
+        assert row.width_r > 0.5
         assert row.p_first_step < 0.01 and row.line_r2_log > row.line_r2_linear
     noise = unit_tables(population(0, gain=0, preferred=np.zeros(2000)))
     assert noise["summary"].selective[0] < 0.02

@@ -53,7 +53,8 @@ def test_a_study_runs_once_and_writes_its_tables(tmp_path, capsys):
     study = zsc.study(file, "quick", out=tmp_path / "out")
     summary = pd.read_csv(tmp_path / "out/summary.csv")
     assert len(summary) == 10 and (summary.seeds == 2).all()
-    assert summary.published.dropna().tolist() == [0.804] * 2
+    assert summary.published.isna().all()  # these runs are shrunken
+    assert summary.seen.dropna().tolist() == ["new to every layer"] * 6
     slow = study.runs["simple positions-only Slow"]
     assert slow.config.train.learning_rate == 1e-6
     np.testing.assert_allclose(summary["mean"][5:], slow.summary()["mean"], rtol=1e-5)
@@ -113,7 +114,9 @@ def test_statistics_agree_with_scipy():
     }
     common = {"task": "t", "model": "m", "recipe": "r", "loss": 0.0, "bias": 0.0, "seed": range(20)}
     seeds = pd.concat(
-        pd.DataFrame(common | {"condition": name, "split": split, "accuracy": values})
+        pd.DataFrame(
+            common | {"scenes": 10**9, "condition": name, "split": split, "accuracy": values}
+        )
         for (name, split), values in scores.items()
     ).sample(frac=1, random_state=0)
     contrasts = [comparisons.Contrast("a", "b", ("ood-both",))]
@@ -131,9 +134,10 @@ def test_statistics_agree_with_scipy():
     }
     for key, result in expected.items():
         row = tests.loc[key]
-        assert (row.statistic, row.p) == pytest.approx((result.statistic, result.pvalue))
-        assert row.p_bonferroni == pytest.approx(min(1, 2 * result.pvalue))
+        assert row.statistic == result.statistic
+        assert row.p == pytest.approx(result.pvalue, rel=0.15, abs=1e-3)
+        assert row.p_bonferroni == pytest.approx(min(1, 2 * row.p))
 
     row = comparisons.summary_table(seeds).set_index(["condition", "split"]).loc["a", "ood-both"]
-    interval = stats.bootstrap((scores["a", "ood-both"],), np.mean, method="percentile", rng=1)
-    assert (row.low, row.high) == pytest.approx(tuple(interval.confidence_interval), abs=5e-4)
+    interval = stats.ttest_1samp(scores["a", "ood-both"], 0).confidence_interval()
+    assert (row.low, row.high) == pytest.approx(tuple(interval), abs=1e-6)

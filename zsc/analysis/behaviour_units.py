@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from zsc.analysis import anova, scaling, tuning
+from zsc.analysis import anova, evidence, scaling, tuning
 from zsc.analysis.gaussians import unit_range
+from zsc.analysis.held_out import evidence_table
 from zsc.analysis.recording import Recording
 from zsc.analysis.tuning import Tuning
 
@@ -12,8 +13,11 @@ from zsc.analysis.tuning import Tuning
 METHODS = {"paper": False, "held-out": True}
 
 
-def unit_tables(recording: Recording, seed: int = 0) -> dict[str, pd.DataFrame]:
-    """Tidy tables for counts that start at 0. Those with a `method` hold both of `METHODS`."""
+def unit_tables(recording: Recording, seed: int = 0, fits: bool = True) -> dict[str, pd.DataFrame]:
+    """Tidy tables for counts that start at 0. Those with a `method` hold both of `METHODS`.
+
+    Without `fits`, "evidence" leaves out the statistics that need Gaussians, which are slow.
+    """
     units = anova.selectivity(recording)
     curves = {
         method: tuning.tuning_curves(recording, held_out=held_out, seed=seed)
@@ -27,7 +31,11 @@ def unit_tables(recording: Recording, seed: int = 0) -> dict[str, pd.DataFrame]:
         "shuffled": null.selective.mean(),
         "variability": variability(recording, curves["paper"]),
     }
+    statistics = evidence.of_preferences(curves["held-out"], len(units))
+    if fits:
+        statistics |= evidence.of_scales(curves["held-out"])
     return {
+        "evidence": evidence_table(statistics),
         "summary": pd.DataFrame([summary]),
         "preferences": anova.preferences(units, recording.counts),
         "curves": pd.concat(

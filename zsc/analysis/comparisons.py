@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from zsc.analysis.statistics import bootstrap_interval, p_above
+from zsc.analysis.statistics import Z, accuracy_estimate, mean_estimate, rank_test
 
 _PAIRS = [("validation", f"ood-{what}") for what in ("shape", "luminance", "both")]
 _PAIRS += [("free", "fixed")]
@@ -21,16 +21,19 @@ class Contrast(NamedTuple):
 
 
 def summary_table(seeds: pd.DataFrame) -> pd.DataFrame:
-    """A row for each condition and split, with bootstrapped 95% intervals of the means."""
+    """A row for each condition and split, with 95% intervals over seeds and `scenes`."""
     keys, rows = ["condition", "task", "model", "recipe", "split"], []
     for names, group in seeds.groupby(keys, sort=False):
-        low, high = bootstrap_interval(group[["accuracy", "bias"]])
+        scenes = group.scenes.iloc[0]
+        accuracy = accuracy_estimate(group.accuracy, scenes)
+        # Each wrong answer adds ±1 to the bias, so its variance is at most the share of those.
+        bias = mean_estimate(group.bias).widened(Z * np.sqrt((1 - accuracy.value) / scenes))
         rows.append(
             dict(zip(keys, names, strict=True))
             | {"seeds": len(group), "diverged": int((~np.isfinite(group.loss)).sum())}
             | {"mean": group.accuracy.mean(), "sd": group.accuracy.std()}
-            | {"low": low[0], "high": high[0]}
-            | {"bias": group.bias.mean(), "bias_low": low[1], "bias_high": high[1]}
+            | {"low": accuracy.low, "high": accuracy.high}
+            | {"bias": bias.value, "bias_low": bias.low, "bias_high": bias.high}
         )
     return pd.DataFrame(rows)
 
@@ -48,7 +51,7 @@ def tests_table(seeds: pd.DataFrame, contrasts: Iterable[Contrast]) -> pd.DataFr
     rows = []
 
     def test(kind: str, labels: tuple[str, str, str], first: pd.Series, second: pd.Series) -> None:
-        result = p_above(first, second, paired=kind == "wilcoxon")
+        result = rank_test(first, second, paired=kind == "wilcoxon")
         rows.append((kind, *labels, first.mean() - second.mean(), *result))
 
     for name, table in accuracy.items():
@@ -59,7 +62,7 @@ def tests_table(seeds: pd.DataFrame, contrasts: Iterable[Contrast]) -> pd.DataFr
         first, second = (accuracy[c][split] - accuracy[c][minus].sum(axis=1) for c in (name, other))
         test("mann-whitney", (" - ".join([split, *minus]), name, other), first, second)
 
-    columns = ["test", "within", "first", "second", "difference", "statistic", "p"]
+    columns = ["test", "within", "first", "second", "difference", "statistic", "p", "p_least"]
     tests = pd.DataFrame(rows, columns=columns)
     tests["p_bonferroni"] = np.minimum(1, tests.p * tests.groupby("test").p.transform("size"))
     return tests

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from zsc.analysis.statistics import bootstrap_interval
+from zsc.analysis.statistics import mean_interval
 from zsc.analysis.trial_files import GAZES, TASKS
 from zsc.errors import ZscError
 
@@ -58,7 +58,7 @@ def gaze_anova(accuracy: pd.DataFrame) -> pd.DataFrame:
 
 
 def gaze_costs(accuracy: pd.DataFrame) -> pd.DataFrame:
-    """A row a task: the accuracy lost under fixed gaze, with its bootstrapped 95% interval.
+    """A row a task: the accuracy lost under fixed gaze, with its 95% interval.
 
     `p_tukey` is the paper's test, among all four conditions; `p_paired` is a paired t-test,
     Bonferroni-corrected for the two tasks.
@@ -71,7 +71,7 @@ def gaze_costs(accuracy: pd.DataFrame) -> pd.DataFrame:
         free, fixed = (CONDITIONS.index((task, gaze)) for gaze in GAZES.values())
         cost = scores[task, "free"] - scores[task, "fixed"]
         paired = stats.ttest_1samp(cost, 0).pvalue if np.ptp(cost) > 1e-12 else np.nan
-        low, high = map(float, bootstrap_interval(cost))
+        low, high = map(float, mean_interval(cost))
         rows.append((task, cost.mean(), low, high, tukey[free, fixed], np.minimum(2 * paired, 1)))
     return pd.DataFrame(rows, columns=["task", "cost", "low", "high", "p_tukey", "p_paired"])
 

@@ -1,36 +1,59 @@
 """Accuracies from Thompson et al., "Zero-shot counting with a dual-stream neural network model"."""
 
-from zsc.config import Config, changes
+import numpy as np
 
-# Settings that leave a run comparable with the paper's task and model.
-_INCIDENTAL = (
-    "train.",
-    "pretrain.",
-    "data.train_size",
-    "data.test_size",
-    "data.seed",
-    "model.hidden",
-)
+from zsc.analysis.statistics import Estimate, accuracy_estimate
+from zsc.config import Config, DataConfig, changes
+
+SEEDS = 20
 _SPLITS = ("validation", "ood-shape", "ood-luminance", "ood-both")
-_PERCENT = {  # means over 20 seeds, in the order of _SPLITS
-    ("simple", "dual-stream"): (99.0, 98.1, 98.4, 97.1),
-    ("simple", "cnn"): (99.9, 72.1, 81.6, 63.0),
-    ("simple", "positions-only"): (None, None, None, 80.4),
-    ("simple", "contents-only"): (None, None, None, 48.0),
-    ("simple", "whole-image-rnn"): (None, 48.4, 54.6, 42.9),
-    ("simple", "no-map"): (None, None, None, 85.3),
-    ("distracters", "dual-stream"): (97.4, 95.6, 96.0, 95.5),
-    ("distracters", "cnn"): (99.9, 23.5, 81.7, 25.5),
-    ("distracters", "positions-only"): (None, None, None, 42.1),
-    ("distracters", "contents-only"): (None, None, None, 52.7),
-    ("distracters", "no-map"): (None, None, None, 93.9),
-    ("distracters", "no-pretraining"): (None, None, None, 42.9),
+_PERCENT = {  # means over 20 seeds, in the order of _SPLITS; and the SD on OOD both
+    ("simple", "dual-stream"): ((99.0, 98.1, 98.4, 97.1), 0.3),
+    ("simple", "cnn"): ((99.9, 72.1, 81.6, 63.0), 13.5),
+    ("simple", "positions-only"): ((None, None, None, 80.4), 0.3),
+    ("simple", "contents-only"): ((None, None, None, 48.0), 2.5),
+    ("simple", "whole-image-rnn"): ((None, 48.4, 54.6, 42.9), 2.2),
+    ("simple", "no-map"): ((None, None, None, 85.3), 16.0),
+    ("distracters", "dual-stream"): ((97.4, 95.6, 96.0, 95.5), 0.6),
+    ("distracters", "cnn"): ((99.9, 23.5, 81.7, 25.5), 1.8),
+    ("distracters", "positions-only"): ((None, None, None, 42.1), 0.4),
+    ("distracters", "contents-only"): ((None, None, None, 52.7), 0.3),
+    ("distracters", "no-map"): ((None, None, None, 93.9), 0.2),
+    ("distracters", "no-pretraining"): ((None, None, None, 42.9), 11.3),
 }
 
 
+def comparable(config: Config) -> bool:
+    """Whether a run may be set beside the paper: a task and model of the paper's, as shipped.
+
+    Only other random scenes, or more test scenes, leave it so.
+    """
+    incidental = {"data.seed", "ventral.seed"}
+    if config.data.test_size >= DataConfig.test_size:
+        incidental.add("data.test_size")
+    if config.task.startswith("gaze"):
+        incidental.add("data.covert" if config.model.kind == "rnn" else "data.fixed_share")
+    return is_published(config.task, config.model_name) and set(changes(config)) <= incidental
+
+
+def is_published(task: str, model: str) -> bool:
+    in_gaze_study = task in ("gaze-simple", "gaze-distracters") and model in ("dual-stream", "cnn")
+    return in_gaze_study or (task, model) in _PERCENT
+
+
 def comparable_figures(config: Config) -> dict[str, float]:
-    """The paper's mean accuracy on each split, 0 to 1; none if the settings depart too far."""
-    if not all(key.startswith(_INCIDENTAL) for key in changes(config)):
-        return {}
-    figures = zip(_SPLITS, _PERCENT.get((config.task, config.model_name), ()), strict=False)
-    return {split: round(percent / 100, 3) for split, percent in figures if percent}
+    """The paper's mean accuracy on each split, 0 to 1; none unless the run is `comparable`."""
+    found = published_estimates(config.task, config.model_name) if comparable(config) else {}
+    return {split: round(estimate.value, 3) for split, estimate in found.items()}
+
+
+def published_estimates(task: str, model: str) -> dict[str, Estimate]:
+    """The paper's accuracies with their own intervals. The SD on OOD both serves every split."""
+    percents, sd = _PERCENT.get((task, model), ((), 0))
+    scores = np.resize([-1, 1], SEEDS)
+    scores = sd * scores / scores.std(ddof=1)  # any seeds with this SD give the same interval
+    return {
+        split: accuracy_estimate((percent + scores) / 100, DataConfig.test_size)
+        for split, percent in zip(_SPLITS, percents, strict=False)
+        if percent
+    }

@@ -9,11 +9,16 @@ from scipy import stats
 
 from zsc.analysis.anova import ALPHA
 from zsc.analysis.gaussians import Gaussians, fit_gaussians, unit_range
-from zsc.analysis.tuning import Tuning, population_curves, signed_rank
+from zsc.analysis.held_out import mean_over_units
+from zsc.analysis.tuning import Tuning, peak_height, population_curves, signed_rank
 from zsc.errors import ZscError
 
 SCALES = ("linear", "log")
 PARAMETERS = 3  # of a Gaussian: amplitude, centre and width
+FEWEST_TRIALS = 10  # held out for each count, to find no code
+FEWEST_PEAKED = 5  # units, to name their scale
+FEWEST_RAMPS = 20  # units, to find that none peaks
+FLAT = 0.02  # the mean `peak_height` below which none does
 
 
 class Correlation(NamedTuple):
@@ -47,6 +52,13 @@ def fit_scales(counts: np.ndarray, curves: np.ndarray) -> dict[str, Gaussians]:
     return {scale: fit_gaussians(number_axis(counts, scale, counts), curves) for scale in SCALES}
 
 
+def advantage_and_width(counts: np.ndarray, curves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For curves [..., count]: the Gaussian's r² on log n less that on n, and its σ on n."""
+    fits = fit_scales(counts, curves.reshape(-1, len(counts)))
+    advantage = fits["log"].r2 - fits["linear"].r2
+    return advantage.reshape(curves.shape[:-1]), fits["linear"].width.reshape(curves.shape[:-1])
+
+
 def unit_fits(tuning: Tuning) -> pd.DataFrame:
     """A row a unit: fits to its curve, scaled to 0–1, on each scale.
 
@@ -59,9 +71,7 @@ def unit_fits(tuning: Tuning) -> pd.DataFrame:
         table[f"r2_{scale}"] = fit.r2
         table[f"centre_{scale}"] = fit.centre[:, 0]
         table[f"width_{scale}"] = fit.width
-        axis = stats.zscore(number_axis(tuning.counts, scale, tuning.counts))
-        variance = np.where(curves.any(axis=1), curves.var(axis=1), np.nan)
-        table[f"line_r2_{scale}"] = (curves @ axis / len(axis)) ** 2 / variance
+        table[f"line_r2_{scale}"] = line_r2(tuning.counts, curves, scale)
     return table
 
 
@@ -85,9 +95,9 @@ def compare_scales(tuning: Tuning, alpha: float = ALPHA) -> ScaleComparison:
     nests the other, so their F is a plain ratio of residuals.
 
     One scale or the other always fits better, even for noise or for ramps that have no peak. So
-    `code` is "none" unless the (held-out) curves are highest where they were predicted to be;
-    "monotonic" unless the units of some inner count fall off on both sides; and only then
-    "log", "linear" or "undecided", from those peaked units' fits.
+    `code` is "none" if the preferences fail on the held-out trials; "log" or "linear" from the
+    fits of the units that peak, if they peak there too; and "monotonic" if units clearly have no
+    peaks. With too little data for any of these, or curves not held out, it is "undecided".
     """
     fits = unit_fits(tuning)
     advantage = (fits.r2_log - fits.r2_linear).to_numpy()
@@ -95,7 +105,7 @@ def compare_scales(tuning: Tuning, alpha: float = ALPHA) -> ScaleComparison:
     freedom = len(np.unique(tuning.preferred)) * (len(tuning.counts) - PARAMETERS)
     f = errors["linear"] / max(errors["log"], np.finfo(float).eps)
     return ScaleComparison(
-        code=_verdict(tuning, advantage, alpha),
+        code=_code(tuning, alpha),
         r2_linear=float(fits.r2_linear.mean()),
         r2_log=float(fits.r2_log.mean()),
         p_units=signed_rank(advantage),
@@ -121,18 +131,24 @@ def correlate(first: ArrayLike, second: ArrayLike) -> Correlation:
     return Correlation(float(result.statistic), float(result.pvalue), len(x))
 
 
-def _verdict(tuning: Tuning, log_advantage: np.ndarray, alpha: float) -> str:
-    curves = unit_range(tuning.curves)
-    peak = curves[tuning.counts == tuning.preferred[:, None]]
-    if tuning.p_replicates >= alpha or not signed_rank(peak - curves.mean(1), "greater") < alpha:
-        return "none"
-    # Group by group: a saturating ramp often "prefers" the last count but one.
-    fall, inner = peak - curves[:, [0, -1]].max(axis=1), tuning.counts[1:-1]
-    drops = np.array([signed_rank(fall[tuning.preferred == n], "greater") for n in inner])
-    peaked = np.isin(tuning.preferred, inner[drops < alpha / len(inner)])
-    if not peaked.any():
-        return "monotonic"
-    for code, side in (("log", "greater"), ("linear", "less")):
-        if signed_rank(log_advantage[peaked], side) < alpha / 2:
-            return code
-    return "undecided"
+def line_r2(counts: np.ndarray, curves: np.ndarray, scale: str) -> np.ndarray:
+    """Of a straight line through each of the curves [..., count], which run from 0 to 1."""
+    axis = stats.zscore(number_axis(counts, scale, counts))
+    variance = np.where(curves.any(axis=-1), curves.var(axis=-1), np.nan)
+    return (curves @ axis / len(axis)) ** 2 / variance
+
+
+def _code(tuning: Tuning, alpha: float) -> str:
+    held = tuning.held_out
+    if held is None:
+        return "undecided"
+    if tuning.p_replicates >= alpha:
+        return "none" if tuning.trials >= FEWEST_TRIALS else "undecided"
+    heights = peak_height(held)
+    peaks = mean_over_units(heights[:, held.peaked]).estimate
+    if peaks.sample >= FEWEST_PEAKED and peaks.low > 0:
+        advantage, _ = advantage_and_width(tuning.counts, unit_range(held.versions[:, held.peaked]))
+        _, low, high, _ = mean_over_units(advantage).estimate
+        return "log" if low > 0 else "linear" if high < 0 else "undecided"
+    everyone = mean_over_units(heights).estimate
+    return "monotonic" if everyone.sample >= FEWEST_RAMPS and everyone.high < FLAT else "undecided"

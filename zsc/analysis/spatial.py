@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Bool, Float
+from jaxtyping import Bool, Float, Int
 
 from zsc.analysis.anova import ALPHA
-from zsc.analysis.gaussians import fit_gaussians, unit_range
+from zsc.analysis.gaussians import Gaussians, fit_gaussians, unit_range
 from zsc.analysis.recording import Recording, group_means
 from zsc.analysis.scaling import Correlation, correlate
 from zsc.analysis.tuning import row_correlations
@@ -26,15 +26,24 @@ class Fields(NamedTuple):
     p: Float[np.ndarray, " unit"]  # one-sided, of that r
 
 
-def response_fields(recording: Recording, tiles: int = 21, seed: int = 0) -> Fields:
-    """Each unit's mean response on a `tiles` × `tiles` grid of fixations, over 0.05–0.95."""
+def fixated_tiles(
+    recording: Recording, tiles: int = 21
+) -> tuple[Int[np.ndarray, "trial time"], Float[np.ndarray, "tile 2"]]:
+    """Each fixation's tile, which is `tiles`² outside the grid; and the tiles' centres."""
     if recording.fixations is None:
         raise ZscError("spatial fields need fixations, and the recording has none")
     size = (1 - 2 * BORDER) / tiles
     place = np.floor((recording.fixations - BORDER) / size).astype(int)
-    outside = tiles**2
     inside = ((place >= 0) & (place < tiles)).all(axis=-1)
-    tile = np.where(inside, place[..., 1] * tiles + place[..., 0], outside)
+    rows, columns = np.divmod(np.arange(tiles**2), tiles)
+    centres = BORDER + (np.column_stack([columns, rows]) + 0.5) * size
+    return np.where(inside, place[..., 1] * tiles + place[..., 0], tiles**2), centres
+
+
+def response_fields(recording: Recording, tiles: int = 21, seed: int = 0) -> Fields:
+    """Each unit's mean response on a `tiles` × `tiles` grid of fixations, over 0.05–0.95."""
+    tile, centres = fixated_tiles(recording, tiles)
+    outside = len(centres)
     half = np.random.default_rng(seed).permutation(len(tile)) % 2
     labels = (2 * tile + half[:, None]).ravel()
     visits = np.bincount(labels, minlength=2 * outside + 2).reshape(-1, 2)[:outside]
@@ -48,10 +57,8 @@ def response_fields(recording: Recording, tiles: int = 21, seed: int = 0) -> Fie
     halves = group_means(activity, labels, 2 * outside + 2).reshape(outside + 1, 2, -1)[:outside]
     weights = visits[seen] / visits[seen].sum(axis=1, keepdims=True)
     maps = np.nansum(halves[seen] * weights[..., None], axis=1).T
-    rows, columns = np.divmod(np.flatnonzero(seen), tiles)
-    centres = BORDER + (np.column_stack([columns, rows]) + 0.5) * size
     r, p = row_correlations(halves[twice, 0].T, halves[twice, 1].T)
-    return Fields(centres, maps, r, np.where(r > 0, p / 2, 1 - p / 2))
+    return Fields(centres[seen], maps, r, np.where(r > 0, p / 2, 1 - p / 2))
 
 
 def field_fits(fields: Fields, alpha: float = ALPHA) -> pd.DataFrame:
@@ -64,7 +71,6 @@ def field_fits(fields: Fields, alpha: float = ALPHA) -> pd.DataFrame:
     scaled = unit_range(fields.maps)
     units = np.flatnonzero(scaled.any(axis=1))
     fit = fit_gaussians(fields.tiles, scaled[units])
-    within = (fit.centre > fields.tiles.min(axis=0)) & (fit.centre < fields.tiles.max(axis=0))
     return pd.DataFrame(
         {
             "unit": units,
@@ -74,9 +80,15 @@ def field_fits(fields: Fields, alpha: float = ALPHA) -> pd.DataFrame:
             "width": fit.width,
             "r2": fit.r2,
             "reliability": fields.reliability[units],
-            "peaked": (fields.p[units] < alpha) & within.all(axis=1) & (fit.r2 > 0.5),
+            "peaked": (fields.p[units] < alpha) & has_peak(fit, fields.tiles),
         }
     )
+
+
+def has_peak(fit: Gaussians, tiles: Float[np.ndarray, "tile 2"]) -> Bool[np.ndarray, " curve"]:
+    """Whether each Gaussian is centred inside the sampled area, and has r² > 0.5."""
+    within = (fit.centre > tiles.min(axis=0)) & (fit.centre < tiles.max(axis=0))
+    return within.all(axis=1) & (fit.r2 > 0.5)
 
 
 def width_against_eccentricity(fits: pd.DataFrame) -> Correlation:

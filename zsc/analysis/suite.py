@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from zsc.analysis import anova, geometry, scaling, spatial, tuning
+from zsc.analysis import anova, evidence, geometry, scaling, spatial, tuning
+from zsc.analysis.held_out import Evidence, Halves, evidence_table
 from zsc.analysis.recording import Recording
-from zsc.analysis.statistics import bootstrap_interval
+from zsc.analysis.statistics import mean_interval
 from zsc.errors import ZscError
 
 Tables = dict[str, pd.DataFrame]
@@ -19,9 +20,9 @@ EXAMPLES = 8
 def battery(recording: Recording, splits: int = 1000, seed: int = 0) -> Tables:
     """Run all analyses, and return their tables by name.
 
-    "measures" is one row of headline numbers. An analysis that the recording does not allow (it
-    has no time axis, say) is listed in "skipped" with the reason. Example units are drawn at
-    random, and never picked for their looks.
+    "measures" is one row of headline numbers, and "evidence" holds the statistics on which claims
+    are judged. An analysis that the recording does not allow (it has no time axis, say) is listed
+    in "skipped" with the reason. Example units are drawn at random, never for their looks.
     """
     recording.cell_sizes(4, "the battery")
     if splits < 1:
@@ -44,6 +45,7 @@ def battery(recording: Recording, splits: int = 1000, seed: int = 0) -> Tables:
             skipped.append((name, str(error)))
     return {
         "measures": pd.DataFrame([work.measures]),
+        "evidence": evidence_table(work.evidence),
         **work.tables,
         "skipped": pd.DataFrame(skipped, columns=["analysis", "reason"]),
     }
@@ -55,7 +57,7 @@ def summarise(measures: pd.DataFrame) -> pd.DataFrame:
     for name, values in (
         measures.drop(columns="seed", errors="ignore").select_dtypes("number").items()
     ):
-        low, high = map(float, bootstrap_interval(values.dropna()))
+        low, high = map(float, mean_interval(values.dropna()))
         rows.append((name, values.mean(), low, high, values.count()))
     return pd.DataFrame(rows, columns=["measure", "mean", "low", "high", "seeds"])
 
@@ -67,7 +69,9 @@ class _Battery:
         self.recording, self.splits, self.seed = recording, splits, seed
         self.rng = np.random.default_rng(seed)
         self.units = anova.selectivity(recording)
-        self.curves = tuning.tuning_curves(recording, seed=seed)
+        self.halves = Halves.of(recording, seed)
+        self.curves = tuning.held_out_tuning(self.halves)
+        self.evidence: dict[str, Evidence] = evidence.of_preferences(self.curves, len(self.units))
         self.null = recording.shuffled(self.rng)
         self.tables: Tables = {}
         self.measures: dict[str, Any] = {"trials": len(recording.trials), "units": len(self.units)}
@@ -108,6 +112,7 @@ class _Battery:
         fits = scaling.unit_fits(self.curves)
         size = scaling.width_against_count(fits)
         null = scaling.compare_scales(tuning.tuning_curves(self.null, seed=self.seed))
+        self.evidence |= evidence.of_scales(self.curves)
         self.tables["unit_fits"] = fits
         self.tables["population_fits"] = scaling.population_fits(self.curves)
         self.measures |= scaling.compare_scales(self.curves)._asdict()
@@ -116,6 +121,7 @@ class _Battery:
     def ramping(self) -> None:
         counts = self.recording.counts
         courses = tuning.time_courses(self.recording)
+        self.evidence |= evidence.of_ramps(self.halves, self.curves)
         self.tables["ramping"] = slopes = tuning.ramping(courses, counts)
         own = pd.DataFrame({"unit": self.curves.units, "count": self.curves.preferred})
         self.measures["ramping"] = (own.merge(slopes).p < anova.ALPHA).mean()
@@ -127,6 +133,7 @@ class _Battery:
 
     def number_line(self) -> None:
         self.tables["number_line"] = line = geometry.number_line(self.recording)
+        self.evidence |= evidence.of_number_line(self.curves)
         self.measures["line_share"] = line.share_x[0]
         self.measures["line_order"] = scaling.correlate(line.x.rank(), line["count"].rank()).r
 
@@ -143,6 +150,7 @@ class _Battery:
 
     def fields(self) -> None:
         fields = spatial.response_fields(self.recording, seed=self.seed)
+        self.evidence |= evidence.of_fields(self.halves, self.seed)
         self.tables["field_fits"] = fits = spatial.field_fits(fields)
         for name, chosen in {"field": fits, "peaked_field": fits[fits.peaked]}.items():
             r, p, _ = spatial.width_against_eccentricity(chosen)

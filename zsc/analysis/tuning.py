@@ -4,13 +4,25 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy import stats
 
 from zsc.analysis.anova import ALPHA, selectivity
 from zsc.analysis.gaussians import unit_range
-from zsc.analysis.recording import Recording, group_means
+from zsc.analysis.held_out import FOLDS, Halves
+from zsc.analysis.recording import Recording
 from zsc.errors import ZscError
+
+PEAK_ERRORS = 3  # standard errors by which a peak must stand above both ends
+
+
+class HeldOut(NamedTuple):
+    """What `tuning_curves` knows of each unit besides its curve."""
+
+    versions: Float[np.ndarray, "version unit count"]  # the curve, then without each fold
+    chosen: Float[np.ndarray, "unit count"]  # the curve on the choosing trials, as are:
+    spread: Float[np.ndarray, " unit"]  # the SD of its responses
+    peaked: Bool[np.ndarray, " unit"]  # whether it clearly falls off on both sides
 
 
 class Tuning(NamedTuple):
@@ -21,11 +33,22 @@ class Tuning(NamedTuple):
     preferred: Int[np.ndarray, " unit"]
     curves: Float[np.ndarray, "unit count"]
     p_replicates: float = np.nan  # that the preferences hold in the held-out trials
+    held_out: HeldOut | None = None
+    trials: int = 0  # held out, of the rarest count
+
+    @property
+    def places(self) -> Int[np.ndarray, " unit"]:
+        """Of each unit's preferred count, in `counts`."""
+        return np.searchsorted(self.counts, self.preferred)
 
     def preferring(self, *counts: int) -> "Tuning":
         """Only the units that prefer one of `counts`."""
         keep = np.isin(self.preferred, counts)
-        return Tuning(self.counts, self.units[keep], self.preferred[keep], self.curves[keep])
+        held = self.held_out
+        if held:
+            held = HeldOut(held.versions[:, keep], *(values[keep] for values in held[1:]))
+        units, preferred, curves = self.units[keep], self.preferred[keep], self.curves[keep]
+        return Tuning(self.counts, units, preferred, curves, np.nan, held, self.trials)
 
 
 def tuning_curves(
@@ -37,15 +60,53 @@ def tuning_curves(
     drawn from the other half. With `held_out=False` all trials serve for both, as in the papers;
     then even noise peaks at its preferred count.
     """
-    choosing = drawing = recording
     if held_out:
-        recording.cell_sizes(4, "held-out tuning")
-        first = recording.draw(np.random.default_rng(seed)) % 2 == 0
-        choosing, drawing = recording.averaged(first), recording.averaged(~first)
-    units = selectivity(choosing, alpha).query("selective")
-    curves = drawing.count_means(drawing.responses)[:, units.index].T
-    tuning = Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
-    return tuning._replace(p_replicates=_replication(tuning, drawing)) if held_out else tuning
+        return held_out_tuning(Halves.of(recording, seed), alpha)
+    units = selectivity(recording, alpha).query("selective")
+    curves = recording.count_means(recording.responses)[:, units.index].T
+    return Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
+
+
+def held_out_tuning(halves: Halves, alpha: float = ALPHA) -> Tuning:
+    """`tuning_curves` for given halves. A unit with too few trials in either is left out."""
+    recording = halves.recording
+    units = np.flatnonzero(selectivity(recording.averaged(halves.choosing), alpha).selective)
+    chosen, versions = halves.count_means(recording.responses, units)
+    squares, _ = halves.count_means(recording.responses, units, power=2)
+    whole = np.isfinite(versions).all(axis=(0, 2)) & np.isfinite(chosen).all(axis=1)
+    units, chosen, squares, versions = (
+        units[whole],
+        chosen[whole],
+        squares[whole],
+        versions[:, whole],
+    )
+
+    within = np.maximum(squares - chosen**2, 0)
+    errors = within / (np.bincount(recording.count_index[halves.choosing]) - 1)
+    places, rows = chosen.argmax(axis=1), np.arange(len(units))
+    fall = chosen.max(axis=1)[:, None] - chosen[:, [0, -1]]
+    fall_error = np.sqrt(errors[rows, places][:, None] + errors[:, [0, -1]])
+    peaked = (fall > PEAK_ERRORS * fall_error).all(axis=1)
+    held = HeldOut(versions, chosen, np.sqrt(within.mean(axis=1) + chosen.var(axis=1)), peaked)
+
+    trials = int(np.bincount(recording.count_index[~halves.choosing]).min())
+    counts = recording.counts
+    return Tuning(counts, units, counts[places], versions[0], _replication(held), held, trials)
+
+
+def preference_strength(held: HeldOut) -> Float[np.ndarray, "version unit"]:
+    """The held-out response to the preferred count less that to the others, in the unit's SDs."""
+    units, counts = held.chosen.shape
+    peak = held.versions[:, np.arange(units), held.chosen.argmax(axis=1)]
+    return (peak - held.versions.mean(axis=2)) * counts / (counts - 1) / held.spread
+
+
+def peak_height(held: HeldOut) -> Float[np.ndarray, "version unit"]:
+    """The held-out response to the preferred count less that to the higher end, over the range."""
+    rows = np.arange(len(held.chosen))
+    end = np.where(held.chosen[:, 0] >= held.chosen[:, -1], 0, -1)
+    peak = held.versions[:, rows, held.chosen.argmax(axis=1)]
+    return (peak - held.versions[:, rows, end]) / np.ptp(held.chosen, axis=1)
 
 
 def population_curves(tuning: Tuning) -> pd.DataFrame:
@@ -67,10 +128,11 @@ def population_curves(tuning: Tuning) -> pd.DataFrame:
 def distance_effect(tuning: Tuning) -> pd.DataFrame:
     """Each unit's curve, scaled to 0–1, against distance from its preferred count.
 
+    Distance is in steps along the sampled counts: among 1, 2, 4, 6, the neighbours of 4 are at 1.
     `p_next` is a one-sided Wilcoxon test, over units, that the response at this distance exceeds
     that at the next. For one group's effect pass `tuning.preferring(0)`.
     """
-    distances = np.abs(tuning.counts - tuning.preferred[:, None])
+    distances = np.abs(np.arange(len(tuning.counts)) - tuning.places[:, None])
     scaled = unit_range(tuning.curves)
     levels = np.unique(distances)
     by_unit = np.full((len(scaled), len(levels) + 1), np.nan)
@@ -119,20 +181,13 @@ def signed_rank(differences: np.ndarray, alternative: str = "two-sided") -> floa
     return float(stats.wilcoxon(differences, alternative=alternative).pvalue)
 
 
-def _replication(tuning: Tuning, recording: Recording) -> float:
-    """Are units more active in trials of their own count? A one-sided t-test over trials.
+def _replication(held: HeldOut) -> float:
+    """Are units more active in trials of their own count? A one-sided t-test over folds of trials.
 
     A test over units would not do: they share their noise, and so agree by chance.
     """
-    if not len(tuning.units):
+    if not len(held.chosen):
         return 1.0
-    responses = recording.responses[:, tuning.units]
-    sets = recording.sets.codes
-    centred = responses - group_means(responses, sets, len(recording.sets.categories))[sets]
-    spread = centred.std(axis=0)
-    own = (recording.trials["count"].to_numpy()[:, None] == tuning.preferred) - 1 / len(
-        tuning.counts
-    )
-    evidence = (centred * own / np.where(spread > 0, spread, np.inf)).sum(axis=1)
-    t = evidence.mean() / max(stats.sem(evidence), 1e-12)
-    return float(stats.t.sf(t, len(evidence) - 1))
+    whole, *parts = preference_strength(held).mean(axis=1)
+    error = np.std(parts) * np.sqrt(FOLDS - 1)
+    return float(stats.t.sf(whole / max(error, 1e-12), FOLDS - 1))

@@ -12,7 +12,7 @@ from zsc.report import style
 from zsc.report.style import BLUE, GREY, INK, ORANGE, PALETTE, panels, styled
 
 KEY = (
-    "Bars are means, dots are seeds, and whiskers are bootstrapped 95% intervals. Diamonds are "
+    "Bars are means, dots are seeds, and whiskers are 95% intervals. Diamonds are "
     "published means, and the dotted line is chance."
 )
 GAZE_COLOURS = {"free": BLUE, "fixed": ORANGE}

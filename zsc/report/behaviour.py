@@ -3,7 +3,7 @@
 import pandas as pd
 
 from zsc.analysis.scaling import correlate
-from zsc.analysis.statistics import p_above
+from zsc.analysis.statistics import rank_test
 from zsc.report import accuracy, learning
 from zsc.report.claims import estimate, judged, probability
 from zsc.report.page import Claim, Picture, Section
@@ -26,7 +26,7 @@ def accuracy_claim(name: str, rows: pd.DataFrame) -> Claim:
 
 def contrast_claim(statement: str, published: str, first: pd.Series, second: pd.Series) -> Claim:
     """That `first` is above `second`, by one-sided Mann–Whitney tests each way."""
-    above, below = (p_above(a, b, paired=False)[1] for a, b in ((first, second), (second, first)))
+    above, below = (rank_test(a, b, paired=False)[1] for a, b in ((first, second), (second, first)))
     measured = f"{first.mean():.1%} against {second.mean():.1%}, uncorrected {probability(above)}"
     return Claim(
         statement,

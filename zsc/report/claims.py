@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from zsc.analysis.anova import ALPHA
-from zsc.analysis.statistics import bootstrap_interval
+from zsc.analysis.statistics import mean_interval
 from zsc.analysis.suite import Tables
 from zsc.report.page import Claim
 
@@ -17,7 +17,7 @@ def estimate(values: pd.Series, form: str = "z.2f") -> str:
     mean = format(values.mean(), form)
     if values.nunique() == 1:
         return mean
-    low, high = (format(float(limit), form) for limit in bootstrap_interval(values))
+    low, high = (format(float(limit), form) for limit in mean_interval(values))
     return f"{mean} [{low}, {high}]"
 
 

@@ -25,7 +25,7 @@ def people_report(trials: pd.DataFrame, models: dict[str, pd.DataFrame]) -> Repo
     blocks: list[Picture | Table] = [
         Picture(
             figure,
-            "Figs. 4C to 4F. A dot for each participant or seed, with the bootstrapped 95% "
+            "Figs. 4C to 4F. A dot for each participant or seed, with the 95% "
             "interval of the mean. The dotted line is chance.",
             "gaze",
         ),

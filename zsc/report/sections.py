@@ -10,7 +10,7 @@ SCOPE = (
     "units concern the dual-stream network's recurrent layer on simple counting."
 )
 RULE = (
-    "Brackets and bands are bootstrapped 95% intervals over seeds. A claim about single networks "
+    "Brackets and bands are 95% intervals over seeds. A claim about single networks "
     "holds if every seed bears it out, and differs if none even leans its way."
 )
 # The table that a figure needs, the function that draws it, and its caption.

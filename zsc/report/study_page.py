@@ -104,7 +104,7 @@ def _accuracy_section(final: pd.DataFrame, runs: dict[str, Run], folder: Path) -
         }
         for (name, split), table in final.groupby(["condition", "split"], sort=False)
     ]
-    blocks.append(Table(pd.DataFrame(rows), "Means over seeds, with bootstrapped 95% intervals."))
+    blocks.append(Table(pd.DataFrame(rows), "Means over seeds, with 95% intervals."))
     if (folder / "tests.csv").exists():
         caption = "The study's one-sided rank tests that the first is above the second."
         blocks.append(Table(pd.read_csv(folder / "tests.csv"), caption))

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import matplotlib.style
@@ -16,10 +16,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from zsc.analysis.statistics import bootstrap_interval
-
-P = ParamSpec("P")
-T = TypeVar("T")
+from zsc.analysis.statistics import mean_interval
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -49,7 +46,7 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def styled(draw: Callable[P, T]) -> Callable[P, T]:
+def styled[**P, T](draw: Callable[P, T]) -> Callable[P, T]:
     """Decorate any function that makes or saves a figure."""
 
     @wraps(draw)
@@ -84,7 +81,7 @@ def count_colours(counts: Any, colour_map: str = "plasma") -> dict[int, Any]:
 
 
 def bar_with_dots(axes: Axes, x: float, values: Any, width: float = 0.7, **bar: Any) -> None:
-    """The mean as a bar, each seed or person as a dot, and the bootstrapped 95% interval."""
+    """The mean as a bar, each seed or person as a dot, and the 95% interval."""
     values = np.asarray(values, float)
     values = values[np.isfinite(values)]
     if not len(values):
@@ -93,14 +90,14 @@ def bar_with_dots(axes: Axes, x: float, values: Any, width: float = 0.7, **bar: 
     if len(values) > 1:
         spread = np.linspace(-0.3, 0.3, len(values)) * width
         axes.plot(x + spread, values, ".", color=INK, alpha=0.55, markersize=3.5, clip_on=False)
-        axes.vlines(x, *bootstrap_interval(values), color=INK, linewidth=1.4)
+        axes.vlines(x, *mean_interval(values), color=INK, linewidth=1.4)
 
 
 def line_with_band(axes: Axes, x: Any, values: Any, **line: Any) -> None:
-    """The mean of `values` [seed, x] as a line, in the band of its bootstrapped 95% interval."""
+    """The mean of `values` [seed, x] as a line, in the band of its 95% interval."""
     values = np.asarray(values, float)
     (drawn,) = axes.plot(x, values.mean(axis=0), **line)
-    axes.fill_between(x, *bootstrap_interval(values), color=drawn.get_color(), alpha=0.2, lw=0)
+    axes.fill_between(x, *mean_interval(values), color=drawn.get_color(), alpha=0.2, lw=0)
 
 
 def over_seeds(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> None:
@@ -109,7 +106,7 @@ def over_seeds(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> 
     if not values.isna().any(axis=None):
         return line_with_band(axes, values.columns, values, **line)
     (drawn,) = axes.plot(values.columns, values.mean(), **line)
-    band = np.array([bootstrap_interval(values[column].dropna()) for column in values])
+    band = np.array([mean_interval(values[column].dropna()) for column in values])
     axes.fill_between(values.columns, *band.T, color=drawn.get_color(), alpha=0.2, lw=0)
 
 

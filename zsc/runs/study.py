@@ -1,12 +1,15 @@
 """Studies: the tables of their conditions' results."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from zsc.analysis.comparisons import summary_table, tests_table
+from zsc.analysis.exposure import exposure
 from zsc.analysis.published import comparable_figures
 from zsc.errors import ZscError
 from zsc.runs.files import FORMAT, write_csv, write_json
@@ -39,20 +42,28 @@ def check_folder(folder: Path) -> None:
             raise ZscError(f"{path} is not from a study; move it, or choose another --out")
 
 
+def seed_rows(runs: Mapping[str, Run]) -> pd.DataFrame:
+    """The final metrics of each condition, seed and split, with the number of `scenes` scored."""
+    finals = {}
+    for name, run in runs.items():
+        config, final = run.config, run.final
+        scenes = np.where(final.split == "train", config.data.train_size, config.data.test_size)
+        finals[name, config.task, config.model_name, config.recipe] = final.assign(scenes=scenes)
+    keys = ["condition", "task", "model", "recipe"]
+    return pd.concat(finals, names=keys).reset_index(keys).reset_index(drop=True)
+
+
 def tabulate(study: StudyFile, jobs: list[Job], folder: Path) -> Study:
     """Write the tables of finished jobs into `folder`."""
     names = [condition.name for condition in study.conditions]
     runs = {name: Run(job.folder.path, job.seeds) for name, job in zip(names, jobs, strict=True)}
-    finals = {
-        (name, run.config.task, run.config.model_name, run.config.recipe): run.final
-        for name, run in runs.items()
-    }
-    keys = ["condition", "task", "model", "recipe"]
-    seeds = pd.concat(finals, names=keys).reset_index(keys).reset_index(drop=True)
+    seeds = seed_rows(runs)
     summary = summary_table(seeds)
     figures = {name: comparable_figures(run.config) for name, run in runs.items()}
     rows = zip(summary.condition, summary.split, strict=True)
     summary["published"] = pd.Series([figures[c].get(split) for c, split in rows], dtype=float)
+    rows = zip(summary.condition, summary.split, strict=True)
+    summary["seen"] = [exposure(runs[name].config, split) for name, split in rows]
     tables = {"seeds": seeds, "summary": summary, "tests": tests_table(seeds, study.contrasts)}
     conditions = [
         {"name": name, "run": os.path.relpath(run.folder, folder), "seeds": run.seeds}

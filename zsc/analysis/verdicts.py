@@ -1,0 +1,134 @@
+"""The one way to judge a claim: by where the 95% interval of its statistic lies."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import pandas as pd
+
+from zsc.analysis.statistics import Estimate
+
+RULE = (
+    "A claim holds if the 95% interval of its statistic lies wholly where the claim puts it, and "
+    "differs if it lies wholly elsewhere. Otherwise, or with too little data, it is undecided."
+)
+ROUNDING = 1e-9  # a figure this close to a bound is on it
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement that is true if its statistic lies strictly between `above` and `below`."""
+
+    name: str
+    statement: str
+    statistic: str
+    needs: tuple[int, str]  # the smallest sample that can decide, and what it is a sample of
+    above: float = 0.0
+    below: float = math.inf
+    given: str | None = None  # the name of a claim without which the statistic means nothing
+    published: str = ""
+    form: str = "z.2f"
+
+    @property
+    def criterion(self) -> str:
+        above, below = (format(bound, self.form) for bound in (self.above, self.below))
+        if math.isinf(self.below):
+            return f"above {above}"
+        return f"below {below}" if math.isinf(self.above) else f"between {above} and {below}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A claim's outcome, with all that a reader needs to check it."""
+
+    claim: Claim
+    estimate: Estimate
+    outcome: Literal["holds", "differs", "undecided"]
+    reason: str = ""  # why it is undecided, if not for its interval
+    published: str = ""  # the published figure, where ours can be compared with it
+    note: str = ""  # other figures, on which the outcome does not rest
+    subject: str = ""  # the model or split, where a claim is judged for several
+
+    @property
+    def statement(self) -> str:
+        return self.claim.statement + (f" ({self.subject})" if self.subject else "")
+
+    @property
+    def figure(self) -> str:
+        return describe(self.estimate, self.claim.form)
+
+    @property
+    def sample(self) -> str:
+        return f"{self.claim.needs[1]}: {self.estimate.sample:,}"
+
+    def withheld(self, reason: str) -> "Verdict":
+        """The same figures, undecided."""
+        return replace(self, outcome="undecided", reason=reason)
+
+
+def judge(claim: Claim, estimate: Estimate, premise: Verdict | None = None) -> Verdict:
+    """The verdict on a claim; `premise` is that on the claim which it takes as `given`."""
+    verdict = Verdict(claim, estimate, "undecided", published=claim.published)
+    fewest, kind = claim.needs
+    if estimate.sample < fewest:
+        return verdict.withheld(f"needs {fewest} {kind}")
+    if not all(map(math.isfinite, estimate)):
+        return verdict.withheld("the statistic or its interval is undefined")
+    if claim.given and (premise is None or premise.outcome != "holds"):
+        rests_on = premise.claim.statement if premise else claim.given
+        return verdict.withheld(f"rests on “{rests_on}”, which is not shown")
+    above, below = claim.above + ROUNDING, claim.below - ROUNDING
+    if above < estimate.low and estimate.high < below:
+        return replace(verdict, outcome="holds")
+    if estimate.high <= above or below <= estimate.low:
+        return replace(verdict, outcome="differs")
+    return verdict
+
+
+def judge_all(claims: Iterable[Claim], estimates: Mapping[str, Estimate]) -> dict[str, Verdict]:
+    """Verdicts by name, on the claims that have an estimate. A premise must come first."""
+    verdicts: dict[str, Verdict] = {}
+    for claim in claims:
+        if claim.name in estimates:
+            premise = verdicts.get(claim.given or "")
+            verdicts[claim.name] = judge(claim, estimates[claim.name], premise)
+    return verdicts
+
+
+def annotated(
+    verdicts: Mapping[str, Verdict], notes: Mapping[str, str], *, comparable: bool
+) -> list[Verdict]:
+    """Verdicts with their notes, and with published figures only if ours are `comparable`."""
+    return [
+        replace(verdict, note=notes.get(name, ""), published=verdict.published * comparable)
+        for name, verdict in verdicts.items()
+    ]
+
+
+def describe(estimate: Estimate, form: str = "z.2f") -> str:
+    """A figure with its interval, such as `0.53 [0.38, 0.67]`."""
+    if math.isnan(estimate.value):
+        return "undefined"
+    value, low, high = (format(number, form) for number in estimate[:3])
+    return value if math.isnan(estimate.low) else f"{value} [{low}, {high}]"
+
+
+def verdict_table(verdicts: Iterable[Verdict]) -> pd.DataFrame:
+    """A row a verdict."""
+    rows = [
+        {
+            "name": verdict.claim.name,
+            "subject": verdict.subject,
+            "claim": verdict.claim.statement,
+            "statistic": verdict.claim.statistic,
+            "criterion": verdict.claim.criterion,
+            **verdict.estimate._asdict(),
+            "verdict": verdict.outcome,
+            "reason": verdict.reason,
+            "published": verdict.published,
+            "note": verdict.note,
+        }
+        for verdict in verdicts
+    ]
+    return pd.DataFrame(rows)
