@@ -56,6 +56,7 @@ def command_line(words, folder, programs, devices=1, stop_at=None, largest_file=
     os.chdir(folder)
     os.environ["ZSC_CACHE"] = "cache"
     fitting.CHECKPOINT_SECONDS = 0.05
+    fitting.SAVING_SHARE = 1
     if largest_file:  # a write past this size fails as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     if stop_at:
@@ -107,7 +108,7 @@ def harassed(words, parent, programs, kills, seconds, killed=lambda folder: None
             seconds *= 1.05 if status else 0.7  # settles at about seven kills a folder
             if not status:
                 break
-            assert status in (-how, 130)
+            assert status in (-how, 130 if how == signal.SIGINT else 75)
             signals.pop()
             killed(folder)
         else:
@@ -168,7 +169,7 @@ def test_a_full_disk_is_named_and_loses_nothing(unbroken, tmp_path):
 
     assert refusal(500) == "error: could not write run/manifest.json: File too large"
     assert re.match("error: could not write .*stimuli.*: File too large", refusal(50_000))
-    assert attempt(sweep(), tmp_path, programs, stop_at=30) == 130
+    assert attempt(sweep(), tmp_path, programs, stop_at=30) == 75
     assert re.match("error: could not (write|save) .*run/seeds/", refusal(4000))
     assert attempt(sweep(), tmp_path, programs) == 0
     assert_identical(tmp_path, expected)
@@ -196,8 +197,8 @@ def test_two_processes_share_one_run_and_one_empty_cache(unbroken, tmp_path):
 
 def test_a_run_stopped_on_two_devices_resumes_on_one(unbroken, tmp_path):
     expected, programs, _ = unbroken
-    assert attempt(sweep(3), tmp_path, programs, devices=2, stop_at=150) == 130
-    assert [path.name for path in tmp_path.glob("run/seeds/*/step-*")] == ["step-180"] * 3
+    assert attempt(sweep(3), tmp_path, programs, devices=2, stop_at=150) == 75
+    assert [path.name for path in tmp_path.glob("run/seeds/*/step-*")] == ["step-180.npz"] * 3
     assert attempt(sweep(3), tmp_path, programs) == 0
     run = zsc.load(tmp_path / "run")
     assert run.seeds == [0, 1, 2]

@@ -3,8 +3,11 @@
 import asyncio
 import json
 import shutil
+import signal
 import subprocess
 import sys
+import time
+import weakref
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -15,7 +18,7 @@ import pandas as pd
 import pytest
 
 import zsc
-from zsc import ZscError
+from zsc import ZscError, deadline
 from zsc.config import resolve
 from zsc.runs import fitting
 from zsc.runs.files import exclusive
@@ -55,7 +58,7 @@ def test_a_sweep_learns_and_saves_all_it_promises(run):
     assert (run.folder / "curves.png").read_bytes().startswith(b"\x89PNG")
     manifest = json.loads((run.folder / "manifest.json").read_text())
     assert (manifest["format"], manifest["seeds"], manifest["settings"]["model.hidden"]) == (
-        1,
+        2,
         [0, 1],
         32,
     )
@@ -113,15 +116,35 @@ def test_an_interrupted_sweep_ends_bit_identical(run, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(fitting, "SAVING_SHARE", 1e9)
         patch.setattr(Block, "advance", interrupted)
         sweep(tmp_path)
     seeds = [RunFolder(tmp_path).seed(seed, run.config) for seed in (0, 1)]
     assert max(seed.step for seed in seeds) == 210
     with pytest.raises(ZscError, match="has finished"):
         zsc.load(tmp_path)
-    for seed in seeds:  # as if killed between writing later scores and their checkpoint
-        seed.path.mkdir(exist_ok=True)
-        shutil.copy(run.folder / "seeds" / str(seed.seed) / "scores.npz", seed.path)
+    assert {path.suffix for path in tmp_path.glob("seeds/*/[!.]*")} == {".npz"}
+    resumed = sweep(tmp_path)
+    chex.assert_trees_all_equal(resumed.params, run.params)
+    pd.testing.assert_frame_equal(resumed.metrics, run.metrics, check_exact=True)
+
+
+def test_a_sweep_stops_at_its_time_limit_and_ends_bit_identical(run, tmp_path, monkeypatch):
+    advance, late = Block.advance, []
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + 3600 * len(late))
+
+    def slow(block):
+        if block.step >= 210:
+            late.append(block.step)
+            time.sleep(0.3)
+        return advance(block)
+
+    with monkeypatch.context() as patch, pytest.raises(zsc.OutOfTime, match="same command"):
+        patch.setattr(deadline, "time", clock)
+        patch.setattr(Block, "advance", slow)
+        zsc.sweep("simple", recipe="quick", seeds=2, out=tmp_path, overrides=SMALL, time_limit=30)
+    assert 210 < max(RunFolder(tmp_path).seed(seed, run.config).step for seed in (0, 1)) < 450
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     resumed = sweep(tmp_path)
     chex.assert_trees_all_equal(resumed.params, run.params)
     pd.testing.assert_frame_equal(resumed.metrics, run.metrics, check_exact=True)
@@ -162,10 +185,15 @@ def test_a_grid_shares_one_program_and_reports_divergence(run, tmp_path, capsys,
 
 
 def test_running_out_of_memory_shrinks_the_block(run, tmp_path, monkeypatch, capsys):
+    failed = []
+
     def block(learner, data, members):
+        assert not any(reference() for reference in failed)
+        made = Block(learner, data, members[:1])
         if len(members) > 1:
+            failed.append(weakref.ref(made))
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: out of memory")
-        return Block(learner, data, members)
+        return made
 
     monkeypatch.setattr(fitting, "plan", lambda *_: (8, 1))
     monkeypatch.setattr(fitting, "Block", block)
@@ -196,8 +224,8 @@ def test_damage_and_newer_formats_are_named(copy):
     shutil.rmtree(copy / "seeds/1")
     with pytest.warns(UserWarning, match=r"seeds \[1\] are unfinished"):
         assert zsc.load(copy).seeds == [0]
-    (copy / "manifest.json").write_text('{"format": 2}')
-    with pytest.raises(ZscError, match="format 2"):
+    (copy / "manifest.json").write_text('{"format": 3}')
+    with pytest.raises(ZscError, match="format 3"):
         zsc.load(copy)
 
 
@@ -213,7 +241,7 @@ def test_a_checkpoint_that_would_not_fit_leaves_the_last_one(run, copy, monkeypa
     member = folder.restore(150)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(ZscError, match=r"a checkpoint needs [\d.]+ kB of disk .* has 1.0 kB free"):
-        folder.save(replace(member, step=member.step + 1))
+        folder.save_result(replace(member, step=member.step + 1))
     chex.assert_trees_all_equal(zsc.load(copy).params, run.params)
 
 
@@ -255,6 +283,7 @@ def test_a_job_too_large_is_refused_with_its_size(tmp_path):
         (["simple", "--set", "epochs"], "KEY=VALUE"),
         (["simple", "--set", "train.epochs=-1"], "from 1 to 100,000"),
         (["simple", "--seeds", "0"], "from 1 to 10,000"),
+        (["simple", "--time-limit", "0"], "minutes above 0"),
     ],
 )
 def test_a_bad_command_gets_one_line_and_no_folder(arguments, message, tmp_path):

@@ -6,7 +6,7 @@ Everything is imported on first use, so that `zsc --help` does not wait for JAX.
 import importlib
 from typing import Any
 
-from zsc.errors import ZscError
+from zsc.errors import OutOfTime, ZscError
 
 _FUNCTIONS = {
     "sweep": "zsc.api",
@@ -20,7 +20,7 @@ _FUNCTIONS = {
 }
 _MODULES = ("analysis", "hcnn", "stimuli")
 
-__all__ = ["ZscError"]
+__all__ = ["OutOfTime", "ZscError"]
 __all__ += [*_FUNCTIONS, *_MODULES]
 
 

@@ -7,9 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from zsc import devices
-from zsc.config import resolve
-from zsc.report.curves import save_curves
+from zsc import deadline, devices
+from zsc.config import resolve_grid
 from zsc.report.terminal import Terminal, spread
 from zsc.runs import cluster
 from zsc.runs import sweep as sweeps
@@ -39,17 +38,20 @@ def sweep(
     out: Folder = None,
     overrides: Mapping[str, Any] | None = None,
     *,
+    time_limit: float | None = None,
     quiet: bool = False,
 ) -> Run:
     """Train one model on one task over many seeds, or resume, and open the whole run.
 
     `seeds` is how many, or which. `out` is the run folder; by default one under `runs/`, named
     after the settings. `overrides` maps keys such as `train.epochs` to values; `data.gaze` also
-    takes a function `(rng, items, glimpses) -> points`.
+    takes a function `(rng, items, glimpses) -> points`. After `time_limit` minutes, or on
+    SIGTERM, it saves and raises `OutOfTime`; the same call goes on from there.
     """
-    job = sweep_job(task, model, recipe, chosen_seeds(seeds), out, overrides or {})
-    terminal = Terminal(quiet)
-    (run,) = _finish([job], f"{job.config.task}, {job.config.model_name}", terminal)
+    with deadline.limit(time_limit):
+        job = sweep_job(task, model, recipe, chosen_seeds(seeds), out, overrides or {})
+        terminal = Terminal(quiet)
+        (run,) = _finish([job], f"{job.config.task}, {job.config.model_name}", terminal)
     terminal.run(run)
     terminal.say(f"Saved in {job.folder.path}; the learning curves are in curves.png there.")
     return run
@@ -64,19 +66,21 @@ def grid(
     out: Folder = None,
     overrides: Mapping[str, Any] | None = None,
     *,
+    time_limit: float | None = None,
     quiet: bool = False,
 ) -> pd.DataFrame:
     """Sweep every combination of `values`, each into a run folder of its own inside `out`.
 
     Returns the metrics of all, with a column for each key and one for the run folder.
     """
-    points, recipe, seeds = grid_points(values), chosen_recipe(recipe), chosen_seeds(seeds)
-    configs = [resolve(task, model, recipe, {**(overrides or {}), **point}) for point in points]
-    title = configs[0].task, configs[0].model_name
-    root = Path(out).expanduser() if out else RUNS / "-".join([*title, recipe, "grid"])
-    jobs = jobs_in(root, configs, seeds)
-    terminal = Terminal(quiet)
-    _finish(jobs, f"{', '.join(title)}, {len(jobs)} settings", terminal)
+    with deadline.limit(time_limit):
+        points, recipe, seeds = grid_points(values), chosen_recipe(recipe), chosen_seeds(seeds)
+        configs = resolve_grid(task, model, recipe, overrides or {}, points)
+        title = configs[0].task, configs[0].model_name
+        root = Path(out).expanduser() if out else RUNS / "-".join([*title, recipe, "grid"])
+        jobs = jobs_in(root, configs, seeds)
+        terminal = Terminal(quiet)
+        _finish(jobs, f"{', '.join(title)}, {len(jobs)} settings", terminal)
 
     tables, rows = [], []
     for point, job in zip(points, jobs, strict=True):
@@ -102,6 +106,7 @@ def study(
     overrides: Mapping[str, Any] | None = None,
     *,
     slurm: Slurm | None = None,
+    time_limit: float | None = None,
     quiet: bool = False,
 ) -> Study:
     """Run what is missing of a study, given as a TOML file or a shipped name, and tabulate it.
@@ -109,20 +114,21 @@ def study(
     The runs and tables go inside `out`. By default the runs go under `runs/`, where sweeps and
     other studies share them, and the tables into `runs/<name>-<recipe>`.
     """
-    recipe = chosen_recipe(recipe, slurm)
-    file = read_study(source, recipe, overrides or {})
-    root = Path(out).expanduser() if out else RUNS
-    folder = root if out else RUNS / f"{file.name}-{recipe}"
-    seeds = chosen_seeds(file.seeds if seeds is None else seeds, slurm=slurm)
-    check_folder(folder)
-    jobs = jobs_in(root, (condition.config for condition in file.conditions), seeds)
-    terminal = Terminal(quiet)
-    if slurm:
-        for job in jobs:
-            job.folder.check(job.config, job.gaze)
-        cluster.train(jobs, slurm, folder / "slurm", terminal)
-    _finish(jobs, f"{file.name}, {len(jobs)} condition{'s' * (len(jobs) > 1)}", terminal)
-    result = tabulate(file, jobs, folder)
+    with deadline.limit(time_limit):
+        recipe = chosen_recipe(recipe, slurm)
+        file = read_study(source, recipe, overrides or {})
+        root = Path(out).expanduser() if out else RUNS
+        folder = root if out else RUNS / f"{file.name}-{recipe}"
+        seeds = chosen_seeds(file.seeds if seeds is None else seeds, slurm=slurm)
+        check_folder(folder)
+        jobs = jobs_in(root, (condition.config for condition in file.conditions), seeds)
+        terminal = Terminal(quiet)
+        if slurm:
+            for job in jobs:
+                job.folder.check(job.config, job.gaze)
+            cluster.train(jobs, slurm, folder / "slurm", terminal)
+        _finish(jobs, f"{file.name}, {len(jobs)} condition{'s' * (len(jobs) > 1)}", terminal)
+        result = tabulate(file, jobs, folder)
     terminal.study(result)
     terminal.say(f"Saved in {folder}: summary.csv, tests.csv and seeds.csv.")
     return result
@@ -138,6 +144,8 @@ def _finish(jobs: list[Job], title: str, terminal: Terminal) -> list[Run]:
         "(RECIPE= and SEEDS= for make)."
     )
     runs = sweeps.train(jobs, terminal)
+    from zsc.report.curves import save_curves  # Matplotlib is slow to import: see `Terminal`
+
     for run in runs:
         save_curves(run)
     return runs

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 import difflib
 from collections.abc import Collection
@@ -6,6 +6,10 @@ from collections.abc import Collection
 
 class ZscError(ValueError):
     """A problem the user can fix. The command line prints its message as one line."""
+
+
+class OutOfTime(ZscError):
+    """Work stopped at its time limit or on SIGTERM. It is saved, and can be resumed."""
 
 
 def choose(kind: str, name: str, choices: Collection[str]) -> str:

@@ -1,12 +1,12 @@
 """The `zsc` command. Commands import what they need when called, so that help is instant."""
 
-import signal
 import sys
 
 import typer
 
+from zsc import deadline
 from zsc.cli import analyze, sweep, zero
-from zsc.errors import ZscError
+from zsc.errors import OutOfTime, ZscError
 
 app = typer.Typer(
     help="Fast, many-seed experiments on number sense in neural networks.",
@@ -20,8 +20,11 @@ for module in (sweep, analyze, zero):
 
 def main() -> None:
     """Run the command line; a problem the user can fix is one line and exit status 1."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # save and stop, as for Ctrl-C
     try:
-        app(prog_name="zsc")
+        with deadline.limit():  # every command saves and stops on SIGTERM
+            app(prog_name="zsc")
+    except OutOfTime as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(deadline.EXIT_STATUS)
     except (ZscError, OSError) as error:
         sys.exit(f"error: {error}")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from zsc import deadline
 from zsc.config import MODELS, TASKS, resolve
 from zsc.config.values import KEYS
 from zsc.errors import ZscError, choose
@@ -28,6 +29,10 @@ Overrides = Annotated[
 Grid = Annotated[
     list[str] | None, typer.Option(metavar="KEY=A,B,C", help="Sweep a setting as well as seeds.")
 ]
+TimeLimit = Annotated[
+    float | None,
+    typer.Option(metavar="MINUTES", help="Save and stop within this time; repeat to go on."),
+]
 
 
 def _pairs(texts: list[str] | None) -> dict[str, str]:
@@ -47,20 +52,22 @@ def sweep(
     out: Annotated[Path | None, typer.Option(help="The run folder; by default in runs/.")] = None,
     overrides: Overrides = None,
     grid: Grid = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Train one model on one task over many seeds. The same command again resumes."""
     task, model = choose("task", task, TASKS), choose("model", model, MODELS)
     settings = _pairs(overrides)
     values = {key: text.strip(",").split(",") for key, text in _pairs(grid).items()}
 
-    from zsc import api
-    from zsc.runs.planning import chosen_seeds
+    with deadline.limit(time_limit, hard=True):
+        from zsc import api
+        from zsc.runs.planning import chosen_seeds
 
-    numbers = chosen_seeds(seeds, first_seed)
-    if values:
-        api.grid(task, values, model, recipe, numbers, out, settings)
-    else:
-        api.sweep(task, model, recipe, numbers, out, settings)
+        numbers = chosen_seeds(seeds, first_seed)
+        if values:
+            api.grid(task, values, model, recipe, numbers, out, settings)
+        else:
+            api.sweep(task, model, recipe, numbers, out, settings)
 
 
 @app.command()
@@ -80,6 +87,7 @@ def study(
     seeds_per_job: Annotated[
         int | None, typer.Option(help="By default 20 with a GPU, 4 without.")
     ] = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Run every condition of a study that is not yet done, and write its tables."""
     if not slurm and (sbatch or seeds_per_job is not None):
@@ -89,10 +97,11 @@ def study(
         for key, value in _pairs(sbatch).items()
     }
 
-    from zsc import api
+    with deadline.limit(time_limit, hard=True):
+        from zsc import api
 
-    cluster = api.Slurm(options, seeds_per_job) if slurm else None
-    api.study(source, recipe, seeds, out, _pairs(overrides), slurm=cluster)
+        cluster = api.Slurm(options, seeds_per_job) if slurm else None
+        api.study(source, recipe, seeds, out, _pairs(overrides), slurm=cluster)
 
 
 @app.command()

@@ -11,7 +11,7 @@ from rich.progress import Progress
 from rich.table import Table
 
 from zsc.analysis.published import comparable_figures
-from zsc.runs.fitting import Watcher
+from zsc.runs.fitting import Watcher, preload
 from zsc.runs.run import Run
 from zsc.runs.study import Study
 
@@ -46,6 +46,7 @@ class Terminal(Watcher):
             now = time.monotonic()
             self._done += steps
             self._bar.advance(self._task, steps)
+            preload("zsc.report.curves")
             # The first chunk includes compilation, so the pace is taken from its end.
             since, done = self._paced_from = self._paced_from or (now, self._done)
             due = now - self._printed > LINE_SECONDS and self._done > done

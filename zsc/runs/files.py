@@ -8,11 +8,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from zsc.errors import ZscError
-from zsc.storage import atomic
+from zsc.storage import atomic, locked
 
 FORMAT = 1
 _LIBRARIES = ("zsc", "jax", "jaxlib", "flax", "optax", "orbax-checkpoint", "numpy")
@@ -25,11 +25,11 @@ def versions() -> dict[str, str]:
     return installed | {"python": platform.python_version()}
 
 
-def read_manifest(path: Path, **fields: type) -> dict[str, Any]:
+def read_manifest(path: Path, newest: int = FORMAT, /, **fields: type) -> dict[str, Any]:
     """A manifest that has these fields, if this version of zsc can read its folder."""
     try:
         content = json.loads(path.read_bytes())
-        newer = content["format"] > FORMAT
+        newer = content["format"] > newest
     except (FileNotFoundError, NotADirectoryError):
         raise ZscError(f"{path.parent} holds no {path.name}") from None
     except (ValueError, KeyError, TypeError) as error:
@@ -37,7 +37,7 @@ def read_manifest(path: Path, **fields: type) -> dict[str, Any]:
     if newer:
         raise ZscError(
             f"{path.parent} has format {content['format']}, and this zsc reads up to "
-            f"format {FORMAT}: upgrade zsc"
+            f"format {newest}: upgrade zsc"
         )
     if faulty := [name for name, kind in fields.items() if not isinstance(content.get(name), kind)]:
         raise ZscError(f"{path} is damaged: it lacks {', '.join(faulty)}")
@@ -47,6 +47,18 @@ def read_manifest(path: Path, **fields: type) -> dict[str, Any]:
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
+
+
+def write_arrays(path: Path, arrays: dict[str, np.ndarray], compress: bool = False) -> None:
+    save = np.savez_compressed if compress else np.savez
+    with atomic(path) as scratch:
+        save(scratch, allow_pickle=False, **arrays)
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    """An .npz file holds a checksum for each array, which reading verifies."""
+    with path.open("rb") as file, np.load(file) as arrays:
+        return dict(arrays)
 
 
 def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = None) -> None:
@@ -62,12 +74,7 @@ def write_csv(path: Path, table: pd.DataFrame, float_format: str | None = None) 
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Create `folder` and hold it alone, clearing what a killed writer left half done."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise ZscError(f"another process is working in {folder}") from None
-    with lock:
+    with locked(folder / ".lock", wait=False):
         for leftover in folder.rglob(".partial-*"):
             leftover.unlink()
         yield

@@ -1,23 +1,29 @@
 """Bring seed folders to their last step: in blocks, with checkpoints, until done or stopped."""
 
+import gc
+import importlib
 import itertools
 import math
+import sys
 import threading
 import time
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import jax
 
-from zsc import devices
+from zsc import deadline, devices
 from zsc.errors import ZscError
-from zsc.runs.checkpoints import SeedFolder
+from zsc.runs.checkpoints import Layout, SeedFolder, layout_of
 from zsc.runs.files import exclusive
-from zsc.training.blocks import Block, Data, Member, plan
+from zsc.training.blocks import Block, Data, Member, nbytes, outline, plan
 from zsc.training.learner import Learner
 
-CHECKPOINT_SECONDS = 60
+CHECKPOINT_SECONDS = 60  # the least between two checkpoints
+SAVING_SHARE = 0.025  # of the time; where saving is slow, checkpoints lie further apart
+_WRITERS = 4
+_BYTES_A_SECOND = 100e6  # a cautious guess at the disk, until a save has been timed
 
 
 class Watcher:
@@ -37,13 +43,14 @@ def fit(
 ) -> None:
     """Finish each seed. An interruption saves first; a lack of memory shrinks the block."""
     size, workers = plan(learner, data["train"])
+    layout = layout_of(outline(learner, data["train"]).moments)
     watcher.begin(label, sum(folder.step for folder in folders), len(folders) * learner.steps)
     try:
         while blocks := _blocks(
             [folder for folder in folders if folder.step < learner.steps], size
         ):
             try:
-                _Fitting(learner, data, watcher).run(blocks, workers)
+                _Fitting(learner, data, layout, watcher).run(blocks, workers)
             except jax.errors.JaxRuntimeError as error:
                 if not devices.ran_out_of_memory(error):
                     raise
@@ -55,8 +62,15 @@ def fit(
                     ) from error
                 size, workers = math.ceil(size / 2), math.ceil(workers / 2)
                 watcher.say(f"Out of memory: going on with {size * workers} seeds at a time.")
+            gc.collect()  # a failed block's arrays are held in a cycle, through its traceback
     finally:
         watcher.end()
+
+
+def preload(module: str) -> None:
+    """Import what will be needed at the end, while the device is busy."""
+    if module not in sys.modules:
+        threading.Thread(target=importlib.import_module, args=[module]).start()
 
 
 def _blocks(folders: list[SeedFolder], size: int) -> list[list[SeedFolder]]:
@@ -75,42 +89,74 @@ def _blocks(folders: list[SeedFolder], size: int) -> list[list[SeedFolder]]:
 class _Fitting:
     learner: Learner
     data: Data
+    layout: Layout
     watcher: Watcher
     stop: threading.Event = field(default_factory=threading.Event)
 
     def run(self, blocks: list[list[SeedFolder]], workers: int) -> None:
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                jobs = {pool.submit(self.train, block) for block in blocks}
-                while jobs:  # wake often: a signal that lands on another thread ends no wait here
-                    done, jobs = wait(jobs, 0.2, FIRST_EXCEPTION)
-                    for job in done:
-                        job.result()
-            finally:
-                self.stop.set()
+        pool = ThreadPoolExecutor(workers)
+        jobs = []
+        try:
+            jobs = [pool.submit(self.train, block) for block in blocks]
+            # Wake often: a signal that lands on another thread ends no wait here.
+            while wait(jobs, 0.1).not_done:
+                continue
+        finally:
+            self.stop.set()
+            pool.shutdown()
+            for job in jobs:
+                job.result()  # a failure to save must not pass for an orderly stop
 
     def train(self, folders: list[SeedFolder]) -> None:
         if self.stop.is_set():
             return
-        with ExitStack() as stack:
-            for folder in folders:
-                stack.enter_context(exclusive(folder.path))
-            members = [folder.restore(self.learner.steps_per_epoch) for folder in folders]
-            if {member.step for member in members} != {members[0].step} - {self.learner.steps}:
-                return  # another process moved some of these on; `fit` deals them again
-            block = Block(self.learner, self.data, members)
-            writer = stack.enter_context(ThreadPoolExecutor(1))
-            writing, saved_at, last = writer.submit(_save, [], []), time.monotonic(), False
-            while not last:
-                self.watcher.advance(block.advance() * len(folders))
-                last = block.step == self.learner.steps or self.stop.is_set()
-                if last or time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                    writing.result()
-                    writing = writer.submit(_save, folders, block.snapshot())
-                    saved_at = time.monotonic()
-            writing.result()
+        try:
+            with ExitStack() as locks:
+                for folder in folders:
+                    locks.enter_context(exclusive(folder.path))
+                if block := self._restore(folders):
+                    self._advance(block, folders)
+        except BaseException:
+            self.stop.set()
+            raise
+        finally:
+            deadline.reserve(0)
 
+    def _restore(self, folders: list[SeedFolder]) -> Block | None:
+        """None if another process has moved some of the seeds on: `fit` deals them again."""
+        steps = {folder.step for folder in folders}
+        if len(steps) > 1 or self.learner.steps in steps:
+            return None
+        members = [folder.restore(self.learner.steps_per_epoch, self.layout) for folder in folders]
+        return Block(self.learner, self.data, members)
 
-def _save(folders: list[SeedFolder], members: list[Member]) -> None:
-    for folder, member in zip(folders, members, strict=True):
-        folder.save(member)
+    def _advance(self, block: Block, folders: list[SeedFolder]) -> None:
+        """Train until the end or a stop, and save on the way."""
+        self.watcher.advance(block.advance() * len(folders))  # not timed, since it compiles
+        preload("orbax.checkpoint")
+        save_seconds = nbytes(block.state) / _BYTES_A_SECOND
+        chunk_seconds = 0.0
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        while block.step < self.learner.steps and not self.stop.is_set():
+            if time.monotonic() >= due:
+                save_seconds = self._save(block, folders)
+                due = time.monotonic() + max(CHECKPOINT_SECONDS, save_seconds / SAVING_SHARE)
+            deadline.reserve(chunk_seconds + 1.5 * save_seconds)
+            began = time.monotonic()
+            self.watcher.advance(block.advance() * len(folders))
+            chunk_seconds = max(chunk_seconds, time.monotonic() - began)
+        self._save(block, folders)
+
+    def _save(self, block: Block, folders: list[SeedFolder]) -> float:
+        """Returns the seconds that it took."""
+
+        def save(folder: SeedFolder, member: Member) -> None:
+            if member.step == self.learner.steps:
+                folder.save_result(member)
+            else:
+                folder.save_state(member, self.layout)
+
+        began = time.monotonic()
+        with ThreadPoolExecutor(_WRITERS) as writers:
+            list(writers.map(save, folders, block.snapshot()))
+        return time.monotonic() - began

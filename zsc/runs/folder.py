@@ -7,17 +7,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
 from zsc import devices
 from zsc.config import Config, resolve
 from zsc.config.values import build
 from zsc.errors import ZscError
 from zsc.runs.checkpoints import SeedFolder
-from zsc.runs.files import FORMAT, read_manifest, versions, write_json
-from zsc.storage import atomic, digest
+from zsc.runs.files import read_manifest, versions, write_json
+from zsc.storage import atomic, digest, locked
 from zsc.training.inputs import Arrays
 from zsc.training.optimizers import Rates
+
+FORMAT = 2
 
 
 def default_name(config: Config, gaze: Arrays | None = None) -> str:
@@ -51,13 +52,13 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held while a file that all seeds share is rewritten."""
-        with FileLock(self.path / ".lock"):
+        with locked(self.path / ".lock"):
             yield
 
     def read(self) -> tuple[Config, dict[str, Any]]:
         """The run's config, and its whole manifest."""
         fields = {"task": str, "model": str, "recipe": str, "settings": dict}
-        manifest = read_manifest(self._manifest, **fields, seeds=list, environments=list)
+        manifest = read_manifest(self._manifest, FORMAT, **fields, seeds=list, environments=list)
         try:
             return build(*(manifest[name] for name in fields)), manifest
         except ZscError as error:
@@ -100,6 +101,7 @@ class RunFolder:
         with self.locked():
             self.check(config, gaze)
             manifest = self.read()[1] if self._manifest.exists() else _new_manifest(config)
+            manifest["format"] = FORMAT
             manifest["seeds"] = sorted({*manifest["seeds"], *seeds})
             environment = {
                 "seeds": seeds,

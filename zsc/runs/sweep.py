@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+import jax
 import numpy as np
 import psutil
 
@@ -66,25 +67,31 @@ def check(jobs: list[Job]) -> None:
         job.folder.check(job.config, job.gaze)
         if job.config.data.gaze == "custom" and not (job.gaze or job.folder.gaze()):
             raise ZscError("data.gaze=custom needs a function: pass one as data.gaze from Python")
-        if job.missing:
-            _check_size(job)
+    kept = 0
+    for group in _groups(jobs):
+        _check_size(group[0])
+        results, checkpoints = _disk_bytes(group)
+        kept += results
+        require_disk(group[0].folder.path, kept + checkpoints, "this run")
 
 
 def train(jobs: list[Job], watcher: Watcher) -> list[Run]:
-    """Finish checked jobs, and open each one's folder with every seed that it holds.
+    """Finish checked jobs, and open each one's folder with every seed that it holds."""
+    for group in _groups(jobs):
+        for job in group:
+            job.folder.enrol(job.config, job.missing, job.gaze)
+        _train_group(group, watcher)
+    return [_tabulate(job.folder) for job in jobs]
 
-    Jobs that differ only in their rates share blocks and one program.
-    """
+
+def _groups(jobs: list[Job]) -> list[list[Job]]:
+    """The unfinished jobs. Those that differ only in their rates share blocks and one program."""
     groups: dict[tuple, list[Job]] = {}
     for job in {job.folder: job for job in jobs}.values():
         if job.missing:
             shape = replace(job.config, train=TrainConfig())
             groups.setdefault((shape, job.learner), []).append(job)
-    for group in groups.values():
-        for job in group:
-            job.folder.enrol(job.config, job.missing, job.gaze)
-        _train_group(group, watcher)
-    return [_tabulate(job.folder) for job in jobs]
+    return list(groups.values())
 
 
 def _tabulate(folder: RunFolder) -> Run:
@@ -144,6 +151,18 @@ def _check_size(job: Job) -> None:
                 f"this run needs {needed / 1e9:,.1f} GB of {where} memory, and there are "
                 f"{memory / 1e9:,.1f} GB; lower data.train_size, model.hidden or train.batch_size"
             )
-    state = outline(learner, shapes)
-    checkpoints = len(job.missing) * nbytes(state.params) + 2 * nbytes(state)
-    require_disk(job.folder.path, checkpoints, "this run")
+
+
+def _disk_bytes(jobs: list[Job]) -> tuple[int, int]:
+    """The most that a group's results take, and that its checkpoints take on top of that."""
+    config, learner = jobs[0].config, jobs[0].learner
+    state = outline(learner, Encoder(config).shapes(config.data.train_size))
+    rows = learner.steps + config.train.epochs * len(splits(config.data))
+    scores = rows * 4 * (len(config.data.counts) ** 2 + 1)
+    blocks_lost = 4096 * (2 * len(jax.tree.leaves(state)) + 8)  # part of one to each file
+    seeds = sum(len(job.missing) for job in jobs)
+    a_seed_a_core = devices.on_cpu() and jax.local_device_count() == 1
+    at_once = min(seeds, devices.cores()) if a_seed_a_core else seeds
+    # A checkpoint is deleted only once the next one is whole.
+    checkpoints = 2 * at_once * (nbytes(state) + scores + blocks_lost)
+    return seeds * (nbytes(state.params) + scores + blocks_lost), checkpoints
