@@ -6,6 +6,7 @@ import typer
 
 from zsc import deadline
 from zsc.cli import analyze, sweep, zero
+from zsc.cli.help import Group, with_plain_help
 from zsc.errors import OutOfTime, ZscError
 
 app = typer.Typer(
@@ -13,9 +14,10 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    cls=Group,
 )
 for module in (sweep, analyze, zero):
-    app.add_typer(module.app)
+    app.add_typer(with_plain_help(module.app))
 
 
 def main() -> None:
