@@ -13,6 +13,7 @@ from zsc.report.terminal import Terminal, spread
 from zsc.runs import cluster
 from zsc.runs import sweep as sweeps
 from zsc.runs.cluster import Slurm
+from zsc.runs.forecast import forecast
 from zsc.runs.planning import (
     RUNS,
     Folder,
@@ -143,6 +144,8 @@ def _finish(jobs: list[Job], title: str, terminal: Terminal) -> list[Run]:
         f"{devices.describe()}. Choose otherwise with --recipe quick|paper and --seeds N "
         "(RECIPE= and SEEDS= for make)."
     )
+    if expected := forecast(jobs):
+        terminal.say(expected)
     runs = sweeps.train(jobs, terminal)
     from zsc.report.curves import save_curves  # Matplotlib is slow to import: see `Terminal`
 

@@ -4,6 +4,8 @@ import ctypes
 import os
 import platform
 import re
+import shutil
+import subprocess
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -49,8 +51,35 @@ def describe() -> str:
 
 def require_gpu() -> None:
     """JAX falls back to the CPU with a warning at most; stop instead."""
-    if on_cpu():
-        raise ZscError("a GPU was asked for, but JAX finds none; install the `cuda` extra")
+    try:
+        if not on_cpu():
+            return
+        cause = "JAX finds none"
+    except (RuntimeError, AssertionError) as error:  # the latter if JAX is left with no platform
+        cause = f"JAX cannot start it ({str(error).partition('\n')[0] or 'no card is visible'})"
+    platforms = jax.config.jax_platforms
+    setting = f" JAX_PLATFORMS is {platforms}." if platforms else ""
+    raise ZscError(
+        f"a GPU is expected, but {cause}.{setting} Check `nvidia-smi`, and install the `cuda` or "
+        "`cuda12` extra as docs/install.md says; or set JAX_PLATFORMS=cpu to train on the CPU"
+    )
+
+
+def refuse_fallback() -> None:
+    """Require a GPU if JAX_PLATFORMS asks for one, or if there is a card and JAX's CUDA wheels."""
+    if platforms := jax.config.jax_platforms:
+        expected = not platforms.startswith("cpu")
+    else:
+        expected = any(map(find_spec, ("jax_cuda12_plugin", "jax_cuda13_plugin"))) and _has_card()
+    if expected:
+        require_gpu()
+
+
+def _has_card() -> bool:
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if hidden or not shutil.which("nvidia-smi"):
+        return False
+    return subprocess.run(["nvidia-smi", "-L"], capture_output=True).stdout.startswith(b"GPU")
 
 
 def compute_dtype() -> DTypeLike:

@@ -17,7 +17,7 @@ app = typer.Typer()
 Task = Annotated[str, typer.Argument(help=", ".join(TASKS))]
 Model = Annotated[str, typer.Option(help=", ".join(MODELS))]
 Recipe = Annotated[
-    str, typer.Option(help="quick, paper, or auto: paper on an accelerator, quick on a CPU.")
+    str, typer.Option(help="quick, paper, or auto: paper on a fast accelerator, or else quick.")
 ]
 Seeds = Annotated[
     int | None, typer.Option(help="How many. By default 20 on an accelerator, 4 on a CPU.")
@@ -126,7 +126,7 @@ def cache(
     ] = False,
 ) -> None:
     """Show the cache of stimuli, ventral networks and analyses. ZSC_CACHE moves it."""
-    for folder in map(cache_folder, ("stimuli", "ventral", "analyses")):
+    for folder in map(cache_folder, ("stimuli", "ventral", "analyses", "speed")):
         size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
         if clear and folder.exists():
             shutil.rmtree(folder)

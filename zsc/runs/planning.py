@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from zsc import devices
 from zsc.config import RECIPES, Config, resolve
 from zsc.config.values import KEYS, parse
 from zsc.errors import ZscError, choose
+from zsc.runs import speed
 from zsc.runs.cluster import Slurm
 from zsc.runs.folder import RunFolder, default_name
 from zsc.runs.sweep import Job, checked_seeds
@@ -22,13 +24,39 @@ Folder = str | os.PathLike | None
 
 
 def _accelerated(slurm: Slurm | None) -> bool:
-    return slurm.gpu if slurm else not devices.on_cpu()
+    if slurm:
+        return slurm.gpu
+    devices.refuse_fallback()
+    return not devices.on_cpu()
 
 
-def chosen_recipe(recipe: str, slurm: Slurm | None = None) -> str:
-    """`auto` is `paper` on an accelerator and `quick` on a CPU."""
-    recipe = choose("recipe", recipe, ["auto", *RECIPES])
-    return recipe if recipe != "auto" else "paper" if _accelerated(slurm) else "quick"
+def _named(recipe: str) -> str:
+    return choose("recipe", recipe, ["auto", *RECIPES])
+
+
+def chosen_recipe(recipe: str, slurm: Slurm | None = None, out: Folder = None) -> str:
+    """`auto` is the recipe that `out` holds; or else `paper` on a fast accelerator, or `quick`.
+
+    A cluster's GPUs cannot be measured from here, and count as fast.
+    """
+    recipe = _named(recipe)
+    accelerated = _accelerated(slurm)
+    if recipe != "auto":
+        return recipe
+    if out and len(held := _recipes_in(Path(out).expanduser())) == 1:
+        return held.pop()
+    if slurm:
+        return "paper" if accelerated else "quick"
+    return speed.affordable_recipe()
+
+
+def _recipes_in(folder: Path) -> set[str]:
+    """Of the run in a folder, or of the runs that a grid or a study has put there."""
+    recipes = set()
+    for manifest in (*folder.glob("manifest.json"), *folder.glob("*/manifest.json")):
+        with suppress(ZscError):  # not a run, or a damaged one, which is refused if it is needed
+            recipes.add(RunFolder(manifest.parent).read()[0].recipe)
+    return recipes & RECIPES.keys()
 
 
 def chosen_seeds(seeds: Seeds, first: int = 0, slurm: Slurm | None = None) -> list[int]:
@@ -44,9 +72,25 @@ def sweep_job(
     out: Folder,
     overrides: Mapping[str, Any],
 ) -> Job:
+    """A sweep's job. `auto` goes on with what it began on a faster card, or on a slower one."""
+    chosen = chosen_recipe(recipe, out=out)
+    job = _sweep_job(task, model, chosen, seeds, out, overrides)
+    if out or _named(recipe) != "auto" or devices.on_cpu() or job.folder.path.exists():
+        return job
+    with suppress(ZscError):  # there is no such run
+        other = "quick" if chosen == "paper" else "paper"
+        begun = _sweep_job(task, model, other, seeds, out, overrides)
+        if set(begun.missing) & set(begun.folder.read()[1]["seeds"]):
+            return begun
+    return job
+
+
+def _sweep_job(
+    task: str, model: str, recipe: str, seeds: list[int], out: Folder, overrides: Mapping[str, Any]
+) -> Job:
     policy = overrides.get("data.gaze")
     custom = {"data.gaze": "custom"} if callable(policy) else {}
-    config = resolve(task, model, chosen_recipe(recipe), {**overrides, **custom})
+    config = resolve(task, model, recipe, {**overrides, **custom})
     data = config.data
     gaze = {name: split_scenes(data, name, policy).points for name in splits(data) if custom}
     path = Path(out).expanduser() if out else RUNS / default_name(config, gaze)

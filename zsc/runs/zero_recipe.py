@@ -6,6 +6,7 @@ from typing import Any
 from zsc import devices
 from zsc.errors import ZscError, choose
 from zsc.hcnn.network import INITIAL_WEIGHTS
+from zsc.runs.speed import affordable_recipe
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,11 @@ LIMITS = {
 
 
 def resolve(name: str = "auto", **changes: Any) -> Recipe:
-    """A recipe with the `changes` that are not None. `auto` is quick on a CPU, and else paper."""
+    """A recipe with the `changes` that are not None. `auto` is paper on a fast accelerator."""
     name = choose("recipe", name, ("auto", *RECIPES))
+    devices.refuse_fallback()
     if name == "auto":
-        name = "quick" if devices.on_cpu() else "paper"
+        name = affordable_recipe()
     recipe = replace(RECIPES[name], **{k: v for k, v in changes.items() if v is not None})
     for key, allowed in LIMITS.items():
         if getattr(recipe, key) not in allowed:
