@@ -59,6 +59,13 @@ def test_the_same_command_resumes_on_a_slower_card(card, out):
     assert job(model="cnn").config.recipe == "quick"
 
 
+def test_a_studys_folder_keeps_its_recipe(card, tmp_path):
+    begun = job("quick", out="study/one")
+    begun.folder.enrol(begun.config, begun.seeds, {})
+    card("H100", H100)
+    assert chosen_recipe("auto", out="study") == "quick"
+
+
 def test_operations_count_loops_and_convolutions():
     def program(x, image, kernel):
         looped = jax.lax.scan(lambda x, _: (jax.jit(jnp.matmul)(x, x), None), x, length=7)[0]

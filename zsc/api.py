@@ -75,7 +75,8 @@ def grid(
     Returns the metrics of all, with a column for each key and one for the run folder.
     """
     with deadline.limit(time_limit):
-        points, recipe, seeds = grid_points(values), chosen_recipe(recipe), chosen_seeds(seeds)
+        points, seeds = grid_points(values), chosen_seeds(seeds)
+        recipe = chosen_recipe(recipe, out=out)
         configs = resolve_grid(task, model, recipe, overrides or {}, points)
         title = configs[0].task, configs[0].model_name
         root = Path(out).expanduser() if out else RUNS / "-".join([*title, recipe, "grid"])
@@ -116,7 +117,7 @@ def study(
     other studies share them, and the tables into `runs/<name>-<recipe>`.
     """
     with deadline.limit(time_limit):
-        recipe = chosen_recipe(recipe, slurm)
+        recipe = chosen_recipe(recipe, slurm, out)
         file = read_study(source, recipe, overrides or {})
         root = Path(out).expanduser() if out else RUNS
         folder = root if out else RUNS / f"{file.name}-{recipe}"
