@@ -7,14 +7,14 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
 
 from zsc import ZscError
-from zsc.analysis import Recording, anova, preferences, selective_share, selectivity
+from zsc.analysis import Recording, preferences, selective_share, selectivity
 
 DESIGN = pd.DataFrame({"count": np.repeat(range(5), 30), "set": np.tile(["a", "b", "c"], 50)})
 
 
 @pytest.mark.parametrize("kept", [150, 95], ids=["balanced", "unbalanced"])
 def test_two_way_anova_agrees_with_statsmodels(kept, monkeypatch):
-    monkeypatch.setattr(anova, "BLOCK", 2 * kept)
+    monkeypatch.setattr("zsc.analysis.recording.BLOCK", 2 * kept)
     rng = np.random.default_rng(0)
     trials = DESIGN.sample(kept, random_state=1)
     count, in_b = trials["count"].to_numpy(), (trials["set"] == "b").to_numpy()
@@ -72,9 +72,9 @@ def test_the_selective_share_grows_with_the_sample_and_its_null_does_not():
     np.testing.assert_allclose(table.shuffled, 0.01, atol=0.015)
 
 
-def with_nan():
+def spoilt(value, trials):
     activity = np.ones((150, 3))
-    activity[7, 2] = np.nan
+    activity[trials, 2] = value
     return activity
 
 
@@ -83,7 +83,8 @@ def with_nan():
     [
         (np.ones((150, 3)), DESIGN.rename(columns={"count": "n"}), "no 'count' column"),
         (np.ones((149, 3)), DESIGN, "149 trials.*150 rows"),
-        (with_nan(), DESIGN, r"1 NaN.*\[7, 2\]"),
+        (spoilt(np.inf, 7), DESIGN, r"infinite.*\[7, 2\]"),
+        (spoilt(np.nan, slice(30)), DESIGN, "unit 2 is missing.*count 0 in set 'a'"),
         (np.ones(150), DESIGN, r"\[trial, unit\]"),
         (np.full((150, 3), "x"), DESIGN, "real numbers"),
         (np.ones((3, 3)), {"count": [1, None, 2]}, "'count' is missing.*trial 1"),

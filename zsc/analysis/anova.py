@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from zsc.analysis.recording import BLOCK, Recording, group_means
+from zsc.analysis.recording import Recording, group_sums, slices
 from zsc.errors import ZscError
 
 ALPHA = 0.01
@@ -23,34 +23,30 @@ def selectivity(recording: Recording, alpha: float = ALPHA) -> pd.DataFrame:
     NaN for a single set). `preferred`: the count with the largest mean, sets weighing alike.
     `omega2`: the partial ω² of count, which is near 0 for noise at any sample size.
     A `silent` unit never varies: it has p = 1 and no preferred count.
+    Each unit is tested on its own `trials`, those where it is not NaN.
     """
     sizes = recording.cell_sizes(1, "the ANOVA")
-    trials, units = recording.responses.shape
-    freedom = trials - sizes.size
-    if freedom < 1:
+    if len(recording.trials) <= sizes.size:
         raise ZscError("too few trials: the ANOVA needs a second trial of some count and set")
-    means, error, total = _cell_statistics(recording, sizes.size)
+    contrasts = _contrasts(*sizes.shape)
+    # With gaps, each unit has a matrix of its own for every effect.
+    values_each = max(len(recording.trials), sizes.size**2 * recording.gaps.any())
+    pieces = [
+        _anova(recording.block(units=units), recording.cells, sizes.shape, contrasts)
+        for units in slices(recording.unit_count, values_each)
+    ]
+    found = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
     table = pd.DataFrame(
-        np.nan, pd.RangeIndex(units, name="unit"), ["p_count", "p_set", "p_interaction"]
-    )
-    floor = np.maximum(ROUNDING * total, np.finfo(float).tiny)
-    ratios = {}
-    for effect, contrasts in _contrasts(*sizes.shape).items():
-        estimate = contrasts @ means
-        squares = (estimate * linalg.solve(contrasts / sizes.ravel() @ contrasts.T, estimate)).sum(
-            0
-        )
-        squares[squares < floor] = 0
-        ratios[effect] = squares / len(contrasts) / (np.maximum(error, floor) / freedom)
-        table[f"p_{effect}"] = special.fdtrc(len(contrasts), freedom, ratios[effect])
+        {name: found.get(name, np.nan) for name in ("p_count", "p_set", "p_interaction")}
+    ).rename_axis("unit")
     confounded = (table.p_set <= alpha) | (table.p_interaction <= alpha)
-    peak = means.reshape(*sizes.shape, units).mean(axis=1).argmax(axis=0)
-    excess = (len(sizes) - 1) * (ratios["count"] - 1)
+    no_peak = found["silent"] | np.isnan(found["p_count"])
     return table.assign(
         selective=(table.p_count < alpha) & ~confounded,
-        preferred=pd.arrays.IntegerArray(recording.counts[peak], mask=total == 0),
-        omega2=np.where(total == 0, 0, excess / (excess + trials)),
-        silent=total == 0,
+        preferred=pd.arrays.IntegerArray(recording.counts[found["peak"]], mask=no_peak),
+        omega2=found["omega2"],
+        silent=found["silent"],
+        trials=found["trials"],
     )
 
 
@@ -93,19 +89,44 @@ def _contrasts(counts: int, sets: int) -> dict[str, np.ndarray]:
     return contrasts
 
 
-def _cell_statistics(recording: Recording, cells: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Cell means, residual and total sums of squares, a block of units at a time."""
-    responses = recording.responses
-    means = np.empty((cells, responses.shape[1]))
-    error, total = np.empty((2, responses.shape[1]))
-    step = max(1, BLOCK // len(responses))
-    for start in range(0, responses.shape[1], step):
-        units = slice(start, start + step)
-        # Measured from the first trial, a constant unit is exactly zero.
-        block = np.subtract(responses[:, units], responses[0, units], dtype=float)
-        block -= block.mean(axis=0)
-        total[units] = np.einsum("tu,tu->u", block, block)
-        means[:, units] = group_means(block, recording.cells, cells)
-        block -= means[recording.cells, units]
-        error[units] = np.einsum("tu,tu->u", block, block)
-    return means, error, total
+def _anova(
+    block: np.ndarray, cells: np.ndarray, design: tuple[int, ...], contrasts: dict[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """Columns of `selectivity` for one block of responses [trial, unit], which is overwritten."""
+    means, sizes, error, total = _cell_statistics(block, cells, design[0] * design[1])
+    trials = sizes.sum(axis=0)
+    # A sample of the trials can leave a unit with gaps too few of its own: its p is then NaN.
+    freedom = np.where(sizes.all(axis=0) & (trials > len(sizes)), trials - len(sizes), np.nan)
+    floor = np.maximum(ROUNDING * total, np.finfo(float).tiny)
+    ratios, columns = {}, {}
+    for effect, weights in contrasts.items():
+        estimate = (weights @ means).T
+        covariance = weights / np.maximum(sizes.T[:, None], 1) @ weights.T
+        squares = np.vecdot(estimate, np.matvec(np.linalg.inv(covariance), estimate))
+        squares[squares < floor] = 0
+        ratios[effect] = squares / len(weights) / (np.maximum(error, floor) / freedom)
+        columns[f"p_{effect}"] = special.fdtrc(len(weights), freedom, ratios[effect])
+    excess = (design[0] - 1) * (ratios["count"] - 1)
+    return columns | {
+        "peak": means.reshape(*design, -1).mean(axis=1).argmax(axis=0),
+        "omega2": np.where(total == 0, 0, excess / (excess + trials)),
+        "silent": total == 0,
+        "trials": np.broadcast_to(trials, total.shape).astype(int),
+    }
+
+
+def _cell_statistics(block: np.ndarray, cells: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """Cell means and sizes, and residual and total sums of squares.
+
+    Sizes are [cell, unit], or [cell, 1] where no value is missing.
+    """
+    missing = np.isnan(block)
+    sizes = group_sums(~missing if missing.any() else np.ones((len(block), 1)), cells, count)
+    block -= np.fmin.reduce(block)  # a constant unit is now exactly zero
+    block[missing] = 0
+    means = group_sums(block, cells, count) / np.maximum(sizes, 1)
+    block -= means[cells]
+    block[missing] = 0
+    error = np.einsum("tu,tu->u", block, block)
+    means -= (sizes * means).sum(axis=0) / np.maximum(sizes.sum(axis=0), 1)
+    return means, sizes, error, error + (sizes * means**2).sum(axis=0)

@@ -1,14 +1,17 @@
 """The population's geometry: its number line, and how many dimensions it uses."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
-from zsc.analysis.recording import Recording
+from zsc.analysis.recording import Recording, slices
 from zsc.errors import ZscError
 
 SUBSPACE = 64  # principal components in which `split_half_curve` embeds each half
+SPARE, PASSES = 10, 8  # extra axes and passes over the data, in the search for those components
 MAX_RANK = 256
 FEWEST_TRIALS = 12
 
@@ -19,7 +22,7 @@ def number_line(recording: Recording) -> pd.DataFrame:
     A row a count: coordinates `x` and `y`, and each axis's share of the variance. `x` is turned
     to rise with count and `y` to arch upward, so that seeds can be compared.
     """
-    means = recording.count_means(recording.responses)
+    means = recording.count_means()
     left, values, _ = np.linalg.svd(means - means.mean(axis=0), full_matrices=False)
     if values[0] <= 1e-12 * np.abs(means).max():
         raise ZscError("there is no number line: every count has the same mean response")
@@ -50,14 +53,12 @@ def split_half_curve(
     dimensions is ‖B − mean of A‖² − Σ_{j≤k} λ_j (2 a_j·b_j − 1). The halves are embedded within
     the whole's first 64 components; all of the variance counts in the residual.
     """
-    from sklearn.decomposition import PCA
-
     if splits < 1:
         raise ZscError(f"splits must be 1 or more, not {splits}")
-    responses = _centred(recording)
-    squares = np.einsum("tu,tu->t", responses, responses)
+    responses = _Centred(recording)
+    squares = responses.squares
     kept = min(max(SUBSPACE, dimensions), *responses.shape)
-    scores = PCA(kept, svd_solver="randomized", random_state=seed).fit_transform(responses)
+    scores = _component_scores(responses, kept, np.random.default_rng(seed))
     dimensions = min(dimensions, kept)
     rng = np.random.default_rng(seed)
     r2 = np.empty((splits, dimensions))
@@ -77,25 +78,23 @@ def cross_validated_curve(recording: Recording, repeats: int = 2, seed: int = 0)
 
     Bi-cross-validation: halve both, so that the responses are [[A, B], [C, D]], and predict A as
     B D⁺ C from D's first k components. Noise in A is in none of the others, so a dimension that
-    fits noise lowers the score. Each quarter takes its turn, in each of `repeats` halvings.
+    fits noise lowers the score. Each quarter takes its turn, in each of `repeats` halvings;
+    `best_sd`, the same in every row, is the SD of the rank that each of them finds best.
     """
-    responses = _centred(recording)
+    responses = _Centred(recording)
     if responses.shape[1] < 4:
         raise ZscError(f"dimensionality needs 4 units or more; there are {responses.shape[1]}")
     rng = np.random.default_rng(seed)
     ranks = min(MAX_RANK, min(responses.shape) // 2 - 1)
-    r2 = []
+    quarters = []
     for _ in range(repeats):
-        rows, columns = (np.array_split(rng.permutation(n), 2) for n in responses.shape)
-        blocks = [[responses[np.ix_(row, column)] for column in columns] for row in rows]
-        gained = sum(
-            _explained(
-                blocks[i][j], blocks[i][1 - j], blocks[1 - i][j], blocks[1 - i][1 - j], ranks
-            )
-            for i, j in itertools.product((0, 1), repeat=2)
-        )
-        r2.append(gained / np.einsum("tu,tu->", responses, responses))
-    return _curve(np.array(r2), first_rank=0)
+        halves = [np.array_split(rng.permutation(n), 2) for n in responses.shape]
+        rows, columns = halves[::-1] if responses.wide else halves
+        turns = itertools.product((rows, rows[::-1]), (columns, columns[::-1]))
+        quarters.append([_explained(responses, *down, *across, ranks) for down, across in turns])
+    shares = np.array(quarters) / responses.squares.sum()
+    best = (shares >= shares.max(axis=-1, keepdims=True) - 1e-6).argmax(axis=-1)
+    return _curve(shares.sum(axis=1), first_rank=0).assign(best_sd=best.std(ddof=1))
 
 
 def dimensionality(curve: pd.DataFrame, share: float = 1.0) -> int:
@@ -104,20 +103,64 @@ def dimensionality(curve: pd.DataFrame, share: float = 1.0) -> int:
     return int(curve.dimensions[curve.r2 >= min(share * best, best) - 1e-6].min())
 
 
-def _centred(recording: Recording) -> np.ndarray:
-    responses = recording.responses
-    if len(responses) < FEWEST_TRIALS:
-        raise ZscError(
-            f"too few trials: dimensionality needs {FEWEST_TRIALS}, and there are {len(responses)}"
-        )
-    if not np.ptp(responses, axis=0).any():
-        raise ZscError("dimensionality needs a unit that varies; every unit is constant")
-    return responses - responses.mean(axis=0, dtype=float)
+class _Centred:
+    """The responses of the complete trials, less each unit's mean.
+
+    They are read in strips of a tall matrix, whose rows are the trials, or the units if those are
+    more (`wide`). So nothing larger is held than a square of the shorter side.
+    """
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording.complete()
+        self.shape = trials, units = self.recording.shape
+        self.wide = units > trials
+        if trials < FEWEST_TRIALS:
+            kind = " with every unit recorded" if recording.gaps.any() else ""
+            raise ZscError(
+                f"too few trials: dimensionality needs {FEWEST_TRIALS}{kind}, "
+                f"and there are {trials}"
+            )
+        self.mean, self.squares = np.empty(units), np.zeros(trials)
+        varies = False
+        for piece, block in self.recording.pieces():
+            varies = varies or np.ptp(block, axis=0).any()
+            self.mean[piece] = block.mean(axis=0)
+            block -= self.mean[piece]
+            self.squares += np.einsum("tu,tu->t", block, block)
+        if not varies:
+            raise ZscError("dimensionality needs a unit that varies; every unit is constant")
+
+    def strips(
+        self, rows: np.ndarray | None = None, columns: np.ndarray | slice = slice(None)
+    ) -> Iterator[np.ndarray]:
+        """Those `rows` and `columns` of the tall matrix, or all of it, a few rows at a time."""
+        ordered = None if rows is None else np.sort(rows)
+        for piece in slices(max(self.shape) if rows is None else len(rows), min(self.shape)):
+            chosen = piece if ordered is None else ordered[piece]
+            trials, units = (columns, chosen) if self.wide else (chosen, columns)
+            block = self.recording.block(trials, units)
+            block -= self.mean[units]
+            yield block.T if self.wide else block
+
+
+def _component_scores(responses: _Centred, kept: int, rng: np.random.Generator) -> np.ndarray:
+    """Each trial's place on the first principal axes, by randomised subspace iteration."""
+    product = rng.standard_normal((min(responses.shape), kept + SPARE))
+    for _ in range(PASSES):
+        basis = np.linalg.qr(product).Q
+        product = sum(strip.T @ (strip @ basis) for strip in responses.strips())
+    squares, turn = _principal_axes(basis.T @ product, kept)
+    axes = basis @ turn
+    if responses.wide:
+        return axes * np.sqrt(squares.clip(0))
+    return np.concatenate([strip @ axes for strip in responses.strips()])
 
 
 def _principal_axes(scatter: np.ndarray, kept: int) -> tuple[np.ndarray, np.ndarray]:
-    values, vectors = np.linalg.eigh(scatter)
-    return values[::-1][:kept], vectors[:, ::-1][:, :kept].copy()
+    """The largest eigenvalues and their vectors. `scatter` is overwritten."""
+    largest = len(scatter) - kept, len(scatter) - 1
+    values, vectors = linalg.eigh(scatter.T, subset_by_index=largest, overwrite_a=True)
+    return values[::-1], vectors[:, ::-1].copy()
 
 
 def _embed(half: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -129,17 +172,35 @@ def _embed(half: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray, n
 
 
 def _explained(
-    a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, ranks: int
+    responses: _Centred,
+    top: np.ndarray,
+    bottom: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    ranks: int,
 ) -> np.ndarray:
-    """‖A‖² − ‖A − B D_k⁺ C‖² for k = 0 … ranks."""
-    if d.shape[0] < d.shape[1]:
-        return _explained(a.T, c.T, b.T, d.T, ranks)
-    squares, axes = _principal_axes(d.T @ d, ranks)
+    """‖A‖² − ‖A − B D_k⁺ C‖² for k = 0 … ranks, where A is at the top left and D opposite.
+
+    With D's right singular vectors V and squared singular values λ, B D_k⁺ C is the product of
+    BV and VᵀDᵀC / λ, each cut to k components.
+    """
+    scatter = np.zeros((len(right), len(right)))
+    for d in responses.strips(bottom, right):
+        scatter += d.T @ d
+    squares, axes = _principal_axes(scatter, ranks)
     squares = np.where(squares > 1e-12 * squares[0], squares, np.inf)  # past D's rank, add nothing
-    by_trial, by_unit = b @ axes, (d @ axes).T @ c / squares[:, None]
-    overlap = ((by_trial.T @ a) * by_unit).sum(axis=1).cumsum()
-    size = ((by_trial.T @ by_trial) * (by_unit @ by_unit.T)).cumsum(0).cumsum(1).diagonal()
-    return np.append(0, 2 * overlap - size)
+
+    def pairs(rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return zip(responses.strips(rows, left), responses.strips(rows, right), strict=True)
+
+    loadings = sum((d @ axes).T @ c for c, d in pairs(bottom)) / squares[:, None]
+    overlap, scores_scatter = np.zeros(ranks), np.zeros((ranks, ranks))
+    for a, b in pairs(top):
+        scores = b @ axes
+        overlap += ((scores.T @ a) * loadings).sum(axis=1)
+        scores_scatter += scores.T @ scores
+    size = (scores_scatter * (loadings @ loadings.T)).cumsum(0).cumsum(1).diagonal()
+    return np.append(0, 2 * overlap.cumsum() - size)
 
 
 def _curve(r2: np.ndarray, first_rank: int) -> pd.DataFrame:

@@ -1,49 +1,76 @@
 """The one input of every analysis: activity, with a table that describes each trial."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from typing import Any
 
+import ml_dtypes
 import numpy as np
 import pandas as pd
-import psutil
-from jaxtyping import Float, Int
+from jaxtyping import Float, Int, Shaped
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from zsc import memory
+from zsc.analysis.trial_table import checked_trials
+from zsc.arrays import as_array, chosen_rows, is_real
 from zsc.errors import ZscError
 
-BLOCK = 2**22  # values converted to float64 at a time
+BLOCK = 2**20  # values converted to float64 at a time
+Index = Int[np.ndarray, " chosen"] | slice
+ALL = slice(None)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Activity of any network, or of neurons.
 
-    `activity` is [trial, unit] or [trial, time, unit], and is not copied if it holds floats.
+    `activity` is [trial, unit] or [trial, time, unit]. An array is kept as it is, in any type of
+    number, and is never copied whole. NaN or a mask marks what was not recorded.
     `trials` has a row a trial, with the number of items in "count" and, optionally, the
     stimulus set in "set". `fixations` is [trial, time, (x, y)], in 0–1 of the image.
+    `notes` are sentences that say what was assumed in reading all these.
     """
 
-    activity: Float[np.ndarray, "trial *time unit"]
-    trials: pd.DataFrame
-    fixations: Float[np.ndarray, "trial time 2"] | None = None
-
-    def __post_init__(self) -> None:
-        activity = _finite("activity", self.activity)
-        if activity.ndim not in (2, 3) or 0 in activity.shape:
-            raise ZscError(
-                f"activity must be [trial, unit] or [trial, time, unit], not {list(activity.shape)}"
+    def __init__(
+        self,
+        activity: ArrayLike,
+        trials: Any,
+        fixations: ArrayLike | None = None,
+        notes: Sequence[str] = (),
+    ) -> None:
+        self.notes = list(notes)
+        array = as_array("activity", activity)
+        if array.dtype == "V2":  # all that NumPy's files record of bfloat16
+            array = array.view(ml_dtypes.bfloat16)
+            self.notes.append("The activity is two raw bytes a value, assumed to be bfloat16.")
+        self._activity = _checked_activity(array)
+        self.unit_count = array.shape[-1]
+        labels = activity.index if isinstance(activity, pd.DataFrame) else None
+        self.trials, assumed = checked_trials(trials, len(array), labels)
+        self.notes += assumed
+        self.fixations = None if fixations is None else _checked_fixations(fixations, array)
+        self.gaps = _gaps(array)  # how many values each trial lacks
+        if self.gaps.any():
+            self._require_every_cell()
+            self.notes.append(
+                f"{self.gaps.sum():,} values are missing (NaN): each unit is analysed on its own "
+                f"trials, and dimensionality on the {len(self.complete().trials):,} complete ones."
             )
-        object.__setattr__(self, "activity", activity)
-        object.__setattr__(self, "trials", _checked_trials(self.trials, len(activity)))
-        if self.fixations is not None:
-            object.__setattr__(self, "fixations", _checked_fixations(self.fixations, activity))
 
     def __repr__(self) -> str:
         return (
-            f"Recording(activity {list(self.activity.shape)}, counts {self.counts.tolist()}, "
-            f"columns {list(self.trials.columns)})"
+            f"Recording(activity {list(self.shape)}, counts {self.counts.tolist()}, "
+            f"columns {list(self.trials.columns)}{f', notes {self.notes}' if self.notes else ''})"
         )
+
+    @property
+    def activity(self) -> Shaped[np.ndarray, "trial *time unit"]:
+        return self._activity
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The activity's shape."""
+        return self._activity.shape
 
     @cached_property
     def counts(self) -> Int[np.ndarray, " count"]:
@@ -67,8 +94,19 @@ class Recording:
 
     @cached_property
     def responses(self) -> Float[np.ndarray, "trial unit"]:
-        """Activity averaged over time."""
-        return self.activity.mean(axis=1) if self.activity.ndim == 3 else self.activity
+        """All of the activity, averaged over time, as floats. `pieces` takes far less memory."""
+        return self.time_means.astype(_float_type(self.time_means), copy=False)
+
+    def block(self, trials: Index = ALL, units: Index = ALL) -> Float[np.ndarray, "trial unit"]:
+        """A float64 copy of part of `responses`."""
+        return self._read(trials, units).astype(float, order="C")
+
+    def pieces(
+        self, units: Int[np.ndarray, " unit"] | None = None
+    ) -> Iterator[tuple[slice, Float[np.ndarray, "trial piece"]]]:
+        """The responses of `units`, or of all, a few at a time: their places, and their `block`."""
+        for piece in slices(self.unit_count if units is None else len(units), len(self.trials)):
+            yield piece, self.block(units=piece if units is None else units[piece])
 
     def cell_sizes(self, at_least: int, purpose: str) -> Int[np.ndarray, "count set"]:
         """Trials in each cell of the design, refusing a design too small for `purpose`."""
@@ -77,110 +115,194 @@ class Recording:
         shape = len(self.counts), len(self.sets.categories)
         sizes = np.bincount(self.cells, minlength=shape[0] * shape[1]).reshape(shape)
         if sizes.min() < at_least:
-            row, column = np.unravel_index(sizes.argmin(), shape)
-            where = f" in set {self.sets.categories[column]!r}" if shape[1] > 1 else ""
             raise ZscError(
                 f"too few trials: {purpose} needs {at_least} for every count"
-                f"{' and set' if where else ''}, and count {self.counts[row]}{where} "
+                f"{' and set' if shape[1] > 1 else ''}, and {self._cell_name(sizes.argmin())} "
                 f"has {sizes.min()}"
             )
         return sizes
 
-    def count_means(self, values: Float[np.ndarray, "trial ..."]) -> Float[np.ndarray, "count ..."]:
-        """Means of `values` for each count, sets weighing alike."""
+    def count_means(
+        self, values: Shaped[np.ndarray, "trial ..."] | None = None
+    ) -> Float[np.ndarray, "count ..."]:
+        """Means of `values`, or else of the responses, for each count. Sets weigh alike."""
+        if values is None:
+            return np.hstack([self.count_means(block) for _, block in self.pieces()])
         sizes = self.cell_sizes(1, "a mean for each count")
         means = group_means(values, self.cells, sizes.size)
         return means.reshape(*sizes.shape, *values.shape[1:]).mean(axis=1)
 
     def draw(self, rng: np.random.Generator) -> Int[np.ndarray, " trial"]:
-        """Number the trials of each cell 0, 1, 2, … in random order, to sample cells evenly."""
+        """Number the trials of each cell 0, 1, 2, … in random order, to sample cells evenly.
+
+        Trials with fewer gaps come first, so that each unit's own trials are dealt evenly too.
+        """
         order = rng.permutation(len(self.cells))
+        order = order[np.argsort(self.gaps[order], kind="stable")]
         places = np.empty_like(order)
         places[order] = pd.Series(self.cells[order]).groupby(self.cells[order]).cumcount()
         return places
 
-    def averaged(self, trials: np.ndarray | slice = slice(None)) -> "Recording":
-        """The chosen trials, averaged over time."""
-        return Recording(self.responses[trials], self.trials.iloc[trials])
+    def averaged(self, trials: ArrayLike | slice = ALL) -> "Recording":
+        """The trials that a mask or a list of positions chooses, averaged over time."""
+        if isinstance(trials, pd.Series) and trials.dtype == bool:
+            # A mask made from a reordered `self.trials` still names each trial by its label.
+            same_trials = trials.index.sort_values().equals(self.trials.index)
+            trials = trials.sort_index() if same_trials else trials
+        rows = chosen_rows("trials", trials, len(self.trials))
+        return _View(self, rows, self.trials.iloc[rows])
+
+    def complete(self) -> "Recording":
+        """The trials on which every unit has a response, averaged over time."""
+        if not self.gaps.any():
+            return self.averaged()
+        lacking = sum(np.isnan(block).any(axis=1) for _, block in self.pieces())
+        return self.averaged(lacking == 0)
 
     def shuffled(self, rng: np.random.Generator) -> "Recording":
         """The null: time-averaged responses, with counts dealt anew within each set."""
         counts = self.trials["count"].groupby(self.sets.codes).transform(rng.permutation)
-        return Recording(self.responses, self.trials.assign(count=counts))
+        return _View(self, np.arange(len(counts)), self.trials.assign(count=counts))
+
+    def _read(self, trials: Index, units: Index) -> np.ndarray:
+        if isinstance(trials, slice) or isinstance(units, slice):
+            return self.time_means[trials, units]
+        return self.time_means[np.ix_(trials, units)]
+
+    @cached_property
+    def time_means(self) -> Shaped[np.ndarray, "trial unit"]:
+        """`responses` without a copy: activity that has no time axis keeps its own type."""
+        activity = self._activity
+        if activity.ndim == 2:
+            return activity
+        if not self.gaps.any():
+            return activity.mean(axis=1, dtype=_float_type(activity))
+        means = np.empty((len(activity), self.unit_count), _float_type(activity))
+        for rows in slices(len(activity), activity[0].size):
+            means[rows] = np.ma.masked_invalid(activity[rows].astype(float)).mean(1).filled(np.nan)
+        return means
+
+    def _cell_name(self, cell: int | np.integer) -> str:
+        row, column = divmod(cell, len(self.sets.categories))
+        where = f" in set {self.sets.categories[column]!r}" if "set" in self.trials else ""
+        return f"count {self.counts[row]}{where}"
+
+    def _require_every_cell(self) -> None:
+        cells, labels = np.unique(self.cells, return_inverse=True)
+        for piece, block in self.pieces():
+            empty = np.argwhere(group_sums(~np.isnan(block), labels, len(cells)).T == 0)
+            if len(empty):
+                unit, cell = empty[0]
+                raise ZscError(
+                    f"unit {piece.start + unit} is missing (NaN) in every trial of "
+                    f"{self._cell_name(cells[cell])}; leave out such units"
+                )
+
+
+class _View(Recording):
+    """Some trials of another recording, averaged over time and read from it on demand."""
+
+    def __init__(self, source: Recording, rows: np.ndarray, trials: pd.DataFrame) -> None:
+        self._source, self._rows = source, rows
+        self.trials = trials.reset_index(drop=True)
+        self.unit_count, self.notes = source.unit_count, source.notes
+        self.gaps, self.fixations = source.gaps[rows], None
+
+    @property
+    def activity(self) -> Float[np.ndarray, "trial unit"]:
+        return self.responses
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self._rows), self.unit_count
+
+    @cached_property
+    def time_means(self) -> Shaped[np.ndarray, "trial unit"]:
+        whole = np.array_equal(self._rows, np.arange(len(self._source.trials)))
+        return self._source._read(ALL if whole else self._rows, ALL)
+
+    def _read(self, trials: Index, units: Index) -> np.ndarray:
+        return self._source._read(self._rows[trials], units)
+
+
+def slices(length: int, values_each: int) -> Iterator[slice]:
+    """Cut an axis into pieces of at most `BLOCK` values, or else of one entry."""
+    step = max(1, BLOCK // max(1, values_each))
+    return (slice(start, start + step) for start in range(0, length, step))
+
+
+def group_sums(values: np.ndarray, labels: np.ndarray, groups: int) -> np.ndarray:
+    """Sums of the rows of a matrix for labels 0 … groups − 1, in float64."""
+    rows = np.arange(len(labels))
+    return sparse.csr_array((np.ones(len(rows)), (labels, rows)), (groups, len(rows))) @ values
 
 
 def group_means(values: np.ndarray, labels: np.ndarray, groups: int) -> np.ndarray:
-    """Means over the first axis for labels 0 … groups − 1, in float64; NaN for an empty group."""
+    """Means over the first axis for labels 0 … groups − 1, in float64.
+
+    NaNs are left out, and a group with nothing else has NaN.
+    """
     sums = np.zeros((groups, values[0].size))
-    step = max(1, BLOCK // values[0].size)
-    for start in range(0, len(values), step):
-        part = labels[start : start + step]
-        members = sparse.csr_array(
-            (np.ones(len(part)), (part, np.arange(len(part)))), shape=(groups, len(part))
-        )
-        sums += members @ values[start : start + step].reshape(len(part), -1)
     sizes = np.bincount(labels, minlength=groups)[:, None]
-    return (sums / np.where(sizes, sizes, np.nan)).reshape(groups, *values.shape[1:])
+    for rows in slices(len(values), values[0].size):
+        block = values[rows].astype(float, order="C").reshape(len(labels[rows]), -1)
+        missing = np.isnan(block)
+        if missing.any():
+            block[missing] = 0
+            sizes = sizes - group_sums(missing, labels[rows], groups)
+        sums += group_sums(block, labels[rows], groups)
+    sums /= np.where(sizes, sizes, np.nan)
+    return sums.reshape(groups, *values.shape[1:])
 
 
-def require_memory(size: int, what: str) -> None:
-    """Refuse `size` bytes of activity unless twice that is free."""
-    free = psutil.virtual_memory().available
-    if 2 * size > free:
+def _float_type(array: np.ndarray) -> type:
+    return np.float32 if array.itemsize < 4 or array.dtype == np.float32 else np.float64
+
+
+def _checked_activity(array: np.ndarray) -> np.ndarray:
+    if not is_real(array):
+        raise ZscError(f"activity must hold real numbers, not {array.dtype}")
+    if array.ndim not in (2, 3) or 0 in array.shape:
+        hint = "; for feature maps, use activity.reshape(len(activity), -1)" * (array.ndim == 4)
         raise ZscError(
-            f"analysing {what} needs {2 * size / 1e9:,.1f} GB of memory, "
-            f"and {free / 1e9:,.1f} GB is free"
+            f"activity must be [trial, unit] or [trial, time, unit], not {list(array.shape)}{hint}"
         )
-
-
-def _finite(name: str, values: ArrayLike) -> np.ndarray:
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise ZscError(f"{name} must be one rectangular array: {error}") from error
-    if array.dtype.kind == "c" or not np.can_cast(array.dtype, np.float64, "same_kind"):
-        raise ZscError(f"{name} must hold real numbers, not {array.dtype}")
-    if array.dtype not in (np.float32, np.float64):
-        array = array.astype(np.float32)
-    if array.size and not np.isfinite([array.min(), array.max()]).all():
-        bad = ~np.isfinite(array)
-        first = [int(i) for i in np.unravel_index(bad.argmax(), bad.shape)]
-        raise ZscError(f"{name} holds {bad.sum():,} NaN or infinite values, the first at {first}")
     return array
 
 
-def _checked_trials(trials: pd.DataFrame, length: int) -> pd.DataFrame:
-    table = pd.DataFrame(trials).reset_index(drop=True)
-    if "count" not in table:
-        raise ZscError(f"the trial table has no 'count' column; it has {list(table.columns)}")
-    if len(table) != length:
-        raise ZscError(
-            f"lengths differ: activity has {length:,} trials on its first axis, "
-            f"and the trial table has {len(table):,} rows"
-        )
-    for column in table.columns.intersection(["count", "set"]):
-        if table[column].isna().any():
-            raise ZscError(f"{column!r} is missing (NaN) in trial {table[column].isna().argmax()}")
-    counts = pd.to_numeric(table["count"].astype(object), errors="coerce").astype(float)
-    bad = ~((counts >= 0) & (counts % 1 == 0))
-    if bad.any():
-        raise ZscError(
-            f"'count' must hold whole numbers from 0 up; trial {bad.argmax()} "
-            f"has {table['count'][bad.argmax()]}"
-        )
-    return table.assign(count=counts.astype(int))
+def _gaps(activity: np.ndarray) -> Int[np.ndarray, " trial"]:
+    gaps = np.zeros(len(activity), int)
+    for rows in slices(len(activity), activity[0].size):
+        block = activity[rows]
+        if np.isfinite(block).all():
+            continue
+        if np.isinf(block).any():
+            trial, *place = np.argwhere(np.isinf(block))[0].tolist()
+            first = [rows.start + trial, *place]
+            raise ZscError(f"activity holds infinite values, the first at {first}")
+        gaps[rows] = np.isnan(block).reshape(len(block), -1).sum(axis=1)
+    return gaps
 
 
 def _checked_fixations(values: ArrayLike, activity: np.ndarray) -> np.ndarray:
-    fixations = _finite("fixations", values)
+    fixations = as_array("fixations", values)
+    if not is_real(fixations):
+        raise ZscError(f"fixations must hold real numbers, not {fixations.dtype}")
     if activity.ndim != 3 or fixations.shape != (*activity.shape[:2], 2):
         raise ZscError(
             "fixations must be [trial, time, 2] beside activity of [trial, time, unit]; "
             f"they are {list(fixations.shape)} and {list(activity.shape)}"
         )
+    fixations = fixations.astype(_float_type(fixations), copy=False)
+    if np.isnan(fixations).any():
+        raise ZscError("fixations hold NaN; leave out those trials, or the fixations")
     if fixations.min() < 0 or fixations.max() > 1:
         raise ZscError(
             "fixations must be fractions of the image, in 0–1; "
             f"these run from {fixations.min():g} to {fixations.max():g}"
         )
     return fixations
+
+
+def require_memory(size: int, what: str) -> None:
+    memory.require(2 * size, f"analysing {what}", "analyse fewer trials or units")

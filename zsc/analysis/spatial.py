@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from zsc.analysis.anova import ALPHA
 from zsc.analysis.gaussians import Gaussians, fit_gaussians, unit_range
-from zsc.analysis.recording import Recording, group_means
+from zsc.analysis.recording import Recording, group_means, slices
 from zsc.analysis.scaling import Correlation, correlate
 from zsc.analysis.tuning import row_correlations
 from zsc.errors import ZscError
@@ -32,6 +32,8 @@ def fixated_tiles(
     """Each fixation's tile, which is `tiles`² outside the grid; and the tiles' centres."""
     if recording.fixations is None:
         raise ZscError("spatial fields need fixations, and the recording has none")
+    if recording.gaps.any():
+        raise ZscError("spatial fields need activity with no missing values")
     size = (1 - 2 * BORDER) / tiles
     place = np.floor((recording.fixations - BORDER) / size).astype(int)
     inside = ((place >= 0) & (place < tiles)).all(axis=-1)
@@ -53,11 +55,14 @@ def response_fields(recording: Recording, tiles: int = 21, seed: int = 0) -> Fie
             f"too few trials or too little gaze: spatial fields need {FEWEST_TILES} tiles "
             f"fixated in both halves of the trials, and there are {twice.sum()}"
         )
-    activity = recording.activity.reshape(len(labels), -1)
-    halves = group_means(activity, labels, 2 * outside + 2).reshape(outside + 1, 2, -1)[:outside]
     weights = visits[seen] / visits[seen].sum(axis=1, keepdims=True)
-    maps = np.nansum(halves[seen] * weights[..., None], axis=1).T
-    r, p = row_correlations(halves[twice, 0].T, halves[twice, 1].T)
+    maps = np.empty((recording.unit_count, seen.sum()))
+    r, p = np.empty((2, recording.unit_count))
+    for units in slices(recording.unit_count, max(len(labels), 2 * outside)):
+        activity = recording.activity[..., units].reshape(len(labels), -1)
+        halves = group_means(activity, labels, 2 * outside + 2).reshape(outside + 1, 2, -1)[:-1]
+        maps[units] = np.nansum(halves[seen] * weights[..., None], axis=1).T
+        r[units], p[units] = row_correlations(halves[twice, 0].T, halves[twice, 1].T)
     return Fields(centres[seen], maps, r, np.where(r > 0, p / 2, 1 - p / 2))
 
 

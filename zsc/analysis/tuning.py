@@ -63,7 +63,7 @@ def tuning_curves(
     if held_out:
         return held_out_tuning(Halves.of(recording, seed), alpha)
     units = selectivity(recording, alpha).query("selective")
-    curves = recording.count_means(recording.responses)[:, units.index].T
+    curves = recording.count_means()[:, units.index].T
     return Tuning(recording.counts, units.index.to_numpy(), units.preferred.to_numpy(int), curves)
 
 
@@ -71,8 +71,8 @@ def held_out_tuning(halves: Halves, alpha: float = ALPHA) -> Tuning:
     """`tuning_curves` for given halves. A unit with too few trials in either is left out."""
     recording = halves.recording
     units = np.flatnonzero(selectivity(recording.averaged(halves.choosing), alpha).selective)
-    chosen, versions = halves.count_means(recording.responses, units)
-    squares, _ = halves.count_means(recording.responses, units, power=2)
+    chosen, versions = halves.count_means(recording.time_means, units)
+    squares, _ = halves.count_means(recording.time_means, units, power=2)
     whole = np.isfinite(versions).all(axis=(0, 2)) & np.isfinite(chosen).all(axis=1)
     units, chosen, squares, versions = (
         units[whole],
