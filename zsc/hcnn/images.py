@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from zsc.errors import ZscError
+from zsc.stimuli.image_files import images_in, open_image, pixels
 
-SUFFIXES = (".jpeg", ".jpg", ".png", ".bmp", ".webp")
 CROP = 224 / 256  # of the shorter side
 
 
@@ -36,16 +36,12 @@ def scan(folder: Path) -> tuple[list[str], Split, Split]:
 
 def read(path: Path, size: int, view: np.ndarray) -> np.ndarray:
     """A square of 7/8 the shorter side, as [size, size, 3] in 0–1."""
-    try:
-        with Image.open(path) as file:
-            image = file.convert("RGB")
-    except (OSError, Image.DecompressionBombError) as error:
-        raise ZscError(f"{path} is not a readable image ({error}); replace it") from error
+    image = open_image(path)
     side = CROP * min(image.size)
     left, top = view[:2] * (np.array(image.size) - side)
     box = (left, top, left + side, top + side)
     image = image.resize((size, size), Image.Resampling.BILINEAR, box)
-    return np.asarray(ImageOps.mirror(image) if view[2] > 0.5 else image, np.float32) / 255
+    return pixels(ImageOps.mirror(image) if view[2] > 0.5 else image)
 
 
 def load(
@@ -79,10 +75,7 @@ def _split(folder: Path, classes: list[str]) -> Split:
     for group in _class_folders(folder):
         if group.name not in classes:
             raise ZscError(f"{group} is a class that train/ does not have")
-        visible = (path for path in group.iterdir() if not path.name.startswith("."))
-        found = sorted(path for path in visible if path.suffix.lower() in SUFFIXES)
-        if not found:
-            raise ZscError(f"{group} holds no images ({', '.join(SUFFIXES)})")
+        found = sorted(images_in(group))
         paths += found
         labels += [classes.index(group.name)] * len(found)
     if not paths:
