@@ -102,8 +102,6 @@ def test_cluster_jobs_share_a_run_and_give_the_local_tables(tmp_path):
     assert len(list(spread.folder.glob("slurm/*_result.pkl"))) == 2
     local = zsc.study(file, "quick", out=tmp_path / "local")
     pd.testing.assert_frame_equal(spread.seeds, local.seeds)
-    with pytest.raises(ZscError, match="Unknown argument 'partiton'"):
-        zsc.study(file, out=tmp_path / "bad", slurm=zsc.Slurm({"partiton": "a"}, cluster="local"))
 
 
 def test_statistics_agree_with_scipy():

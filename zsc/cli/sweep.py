@@ -10,6 +10,7 @@ from zsc import deadline
 from zsc.config import MODELS, TASKS, resolve
 from zsc.config.values import KEYS
 from zsc.errors import ZscError, choose
+from zsc.runs.sbatch import parse_options
 from zsc.storage import cache_folder
 
 app = typer.Typer()
@@ -82,7 +83,9 @@ def study(
     slurm: Annotated[bool, typer.Option("--slurm", help="Train in a SLURM job array.")] = False,
     sbatch: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="A job option, such as partition=gpu or time=120."),
+        typer.Option(
+            metavar="KEY=VALUE", help="An option of sbatch, such as gpus=1 or time=2:00:00."
+        ),
     ] = None,
     seeds_per_job: Annotated[
         int | None, typer.Option(help="By default 20 with a GPU, 4 without.")
@@ -92,10 +95,7 @@ def study(
     """Run every condition of a study that is not yet done, and write its tables."""
     if not slurm and (sbatch or seeds_per_job is not None):
         raise ZscError("--sbatch and --seeds-per-job go with --slurm")
-    options = {
-        key.lstrip("-").replace("-", "_"): int(value) if value.isdecimal() else value
-        for key, value in _pairs(sbatch).items()
-    }
+    options = parse_options(sbatch or [])
 
     with deadline.limit(time_limit, hard=True):
         from zsc import api

@@ -1,24 +1,33 @@
 """Spread jobs over a SLURM cluster: one array element for each condition and block of seeds."""
 
+import getpass
+import os
+import signal
+import subprocess
+import sys
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from zsc import devices
-from zsc.errors import ZscError
-from zsc.runs import sweep
+from zsc import deadline, devices
+from zsc.errors import OutOfTime, ZscError
+from zsc.runs import sbatch, sweep
 from zsc.runs.fitting import Watcher
 from zsc.runs.folder import RunFolder
+from zsc.runs.forecast import forecast
 from zsc.runs.sweep import Job
+from zsc.storage import atomic
 
 MAX_TIMEOUTS = 100  # a job that reaches its time limit is requeued, and resumes
+MAX_POLL_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Slurm:
-    """How to submit. `options` go to submitit's SLURM executor: partition, account, time, …"""
+    """How to submit. `options` are sbatch's (partition, time, gpus, …), or submitit's `setup`."""
 
     options: Mapping[str, Any] = field(default_factory=dict)
     seeds_per_job: int | None = None  # by default 20 with a GPU, 4 without
@@ -27,8 +36,12 @@ class Slurm:
     @property
     def gpu(self) -> bool:
         """Whether the options ask for a GPU."""
-        asked = [key for key, value in self.options.items() if value]
-        return "gpu" in " ".join([*asked, str(self.options.get("gres"))])
+        return sbatch.asks_for_gpu(self.options)
+
+
+class _Log(Watcher):
+    def say(self, message: str) -> None:
+        print(message, flush=True)
 
 
 @dataclass(frozen=True)
@@ -39,10 +52,40 @@ class _Element:
     gpu: bool
 
     def __call__(self) -> None:
+        """Train, and save on either signal.
+
+        Left alone, submitit ignores the SIGTERM of a pre-emption; and when warned of the time
+        limit it requeues at once, which has SLURM kill a job that is still saving.
+        """
+        from submitit import JobEnvironment
+
+        warning = signal.Signals[f"SIG{JobEnvironment.USR_SIG}"]
+        warned = False
+
+        def stop(*_: object) -> None:
+            nonlocal warned
+            warned = True
+            signal.raise_signal(signal.SIGTERM)
+
+        requeue: Any = signal.getsignal(warning)
+        try:
+            with deadline.limit():
+                signal.signal(warning, stop)
+                self._train()
+        except OutOfTime:
+            print("Stopped, with the work so far saved.", flush=True)
+            if warned:
+                requeue(warning, None)
+            sys.exit(deadline.EXIT_STATUS)  # leaves no result, since SLURM may start it again
+
+    def _train(self) -> None:
         if self.gpu:
             devices.require_gpu()
         sweep.check([self.job])
-        sweep.train([self.job], Watcher())
+        print(f"Seeds {self.job.seeds} of {self.job.folder.path}, on {devices.describe()}.")
+        if expected := forecast([self.job]):
+            print(expected)
+        sweep.train([self.job], _Log())
 
     def checkpoint(self) -> Any:
         from submitit.helpers import DelayedSubmission
@@ -55,44 +98,90 @@ def train(jobs: list[Job], slurm: Slurm, logs: Path, watcher: Watcher) -> None:
     size = (20 if slurm.gpu else 4) if slurm.seeds_per_job is None else slurm.seeds_per_job
     if size < 1:
         raise ZscError(f"the seeds per job must be at least 1, not {size}")
+    if not _elements(jobs, size, slurm.gpu):
+        return
+    executor = _executor(slurm, logs)
+    last_array = logs / "last-array.txt"
+    if last_array.exists() and _queued(array := last_array.read_text()):
+        watcher.say(f"Waiting for job {array}, which an earlier command submitted.")
+        _wait(array)
+    if not (elements := _elements(jobs, size, slurm.gpu)):
+        return
+
+    submitted = _submit(executor, elements)
+    array = submitted[0].job_id.partition("_")[0]
+    if slurm.cluster == "slurm":
+        with atomic(last_array) as scratch:
+            scratch.write_text(array)
+    watcher.say(
+        f"Submitted job {array}, in {len(submitted)} part{'s' * (len(submitted) > 1)}, with logs "
+        f"in {logs}. If you stop waiting it goes on, and the same command waits for it again."
+    )
+    if slurm.cluster == "slurm":
+        _wait(array)
+    else:
+        for job in submitted:
+            job.wait()
+    files = os.listdir(logs)  # a listing gets past a network file system's cache
+    ended = [job for job in submitted if job.paths.result_pickle.name in files]
+    if failed := [job for job in submitted if job not in ended or job.exception()]:
+        raise ZscError(
+            f"{len(failed)} of {len(submitted)} jobs failed ({_cause(failed[0])}); see "
+            f"{failed[0].paths.stderr}. The same command submits only what is missing"
+        )
+
+
+def _elements(jobs: list[Job], size: int, gpu: bool) -> list[_Element]:
     elements = []
     for job in {job.folder: job for job in jobs}.values():
         folder, missing = RunFolder(job.folder.path.absolute()), job.missing
         blocks = (missing[first : first + size] for first in range(0, len(missing), size))
-        elements += [_Element(replace(job, folder=folder, seeds=s), slurm.gpu) for s in blocks]
-    if not elements:
-        return
-    executor = _executor(slurm, logs)
-    from submitit.core.utils import FailedJobError
-
-    try:
-        submitted = executor.submit_array(elements)
-    except FailedJobError as error:
-        raise ZscError(f"SLURM refused the jobs: {' '.join(str(error).split())}") from error
-    watcher.say(
-        f"Submitted {len(submitted)} jobs, from {submitted[0].job_id} on, with logs in {logs}. If "
-        "you stop waiting they go on; once they end, the same command writes the tables."
-    )
-    failed = [job for job in submitted if job.exception()]
-    if failed:
-        raise ZscError(
-            f"{len(failed)} of {len(submitted)} jobs failed, see {failed[0].paths.stderr}; "
-            "the same command submits only what is missing"
-        )
+        elements += [_Element(replace(job, folder=folder, seeds=seeds), gpu) for seeds in blocks]
+    return elements
 
 
 def _executor(slurm: Slurm, logs: Path) -> Any:
+    parameters = sbatch.parameters(slurm.options)
+    if "%" in str(logs.absolute()):
+        raise ZscError(f"SLURM reads the % in {logs.absolute()} as a pattern; choose another --out")
     if not find_spec("submitit"):
         raise ZscError("--slurm needs submitit: install the `slurm` extra")
     import submitit
 
-    options = {"job_name": "zsc", "time": 60, "cpus_per_task": 4, **slurm.options}
     try:
         executor = submitit.AutoExecutor(logs, slurm.cluster, slurm_max_num_timeout=MAX_TIMEOUTS)
-        named = {f"slurm_{key}": value for key, value in options.items()}
-        executor.update_parameters(timeout_min=options["time"], **named)
     except RuntimeError as error:
         raise ZscError(f"SLURM is not available here: {error}") from error
-    except (NameError, AssertionError, ValueError) as error:
-        raise ZscError(f"bad SLURM option: {str(error).splitlines()[0]}") from error
+    named = {f"slurm_{key}": value for key, value in parameters.items()}
+    executor.update_parameters(timeout_min=parameters["time"], **named)
     return executor
+
+
+def _submit(executor: Any, elements: list[_Element]) -> list[Any]:
+    from submitit.core.utils import FailedJobError
+
+    try:
+        return executor.submit_array(elements)
+    except FailedJobError as error:
+        raise ZscError(f"SLURM refused the jobs: {' '.join(str(error).split())}") from error
+
+
+def _wait(array: str) -> None:
+    """submitit asks `sacct`, so without accounting it would wait for ever for a killed job."""
+    began = time.monotonic()
+    while _queued(array):
+        time.sleep(min(MAX_POLL_SECONDS, 1 + (time.monotonic() - began) / 10))
+
+
+def _queued(array: str) -> bool:
+    """Whether any part waits or runs. A controller that does not answer may still hold it."""
+    command = ["squeue", "--all", "--noheader", "--format=%F", f"--user={getpass.getuser()}"]
+    answer = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    return answer.returncode != 0 or array in answer.stdout.split()
+
+
+def _cause(job: Any) -> str:
+    if not job.paths.result_pickle.exists():
+        return "the first was cancelled or killed, or did not start"
+    trace = str(job.exception()).split("-" * 22)[1]  # submitit sets it between two rules
+    return trace.strip().splitlines()[-1].removeprefix("zsc.errors.ZscError: ")

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import jax
+
 from zsc import devices
 from zsc.config import RECIPES, Config, resolve
 from zsc.config.values import KEYS, parse
@@ -25,6 +27,8 @@ Folder = str | os.PathLike | None
 
 def _accelerated(slurm: Slurm | None) -> bool:
     if slurm:
+        if "cpu" not in (jax.config.jax_platforms or "cpu"):
+            devices.require_gpu()  # this process needs some device too
         return slurm.gpu
     devices.refuse_fallback()
     return not devices.on_cpu()
