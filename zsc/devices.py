@@ -49,7 +49,7 @@ def describe() -> str:
     return f"CPU, {cores()} core{'s' * (cores() > 1)} ({name})"
 
 
-def require_gpu() -> None:
+def require_gpu(alternative: str = "") -> None:
     """JAX falls back to the CPU with a warning at most; stop instead."""
     try:
         if not on_cpu():
@@ -61,7 +61,7 @@ def require_gpu() -> None:
     setting = f" JAX_PLATFORMS is {platforms}." if platforms else ""
     raise ZscError(
         f"a GPU is expected, but {cause}.{setting} Check `nvidia-smi`, and install the `cuda` or "
-        "`cuda12` extra as docs/install.md says; or set JAX_PLATFORMS=cpu to train on the CPU"
+        f"`cuda12` extra as docs/install.md says{alternative}"
     )
 
 
@@ -72,7 +72,7 @@ def refuse_fallback() -> None:
     else:
         expected = any(map(find_spec, ("jax_cuda12_plugin", "jax_cuda13_plugin"))) and _has_card()
     if expected:
-        require_gpu()
+        require_gpu("; or set JAX_PLATFORMS=cpu to train on the CPU")
 
 
 def _has_card() -> bool:

@@ -28,7 +28,7 @@ Folder = str | os.PathLike | None
 def _accelerated(slurm: Slurm | None) -> bool:
     if slurm:
         if "cpu" not in (jax.config.jax_platforms or "cpu"):
-            devices.require_gpu()  # this process needs some device too
+            devices.require_gpu("; or set JAX_PLATFORMS=cuda,cpu where you submit jobs")
         return slurm.gpu
     devices.refuse_fallback()
     return not devices.on_cpu()
