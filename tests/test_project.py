@@ -70,7 +70,6 @@ def test_a_format_1_run_opens_whole_and_resumes(tmp_path):
         np.testing.assert_array_equal(scenes.fixations, saved["fixations"])
         np.testing.assert_allclose(run.record("ood-both").activity, saved["hidden"], atol=2e-3)
 
-    settings = run.manifest["settings"]
-    resumed = zsc.sweep("distracters", recipe="quick", seeds=2, out=folder, overrides=settings)
+    resumed = zsc.resume(folder)
     assert resumed.seeds == [0, 1] and not resumed.diverged
     assert resumed.batch_confusions.sum(axis=(2, 3)).tolist() == [[20] * 6] * 2

@@ -97,6 +97,22 @@ def test_more_seeds_train_only_the_new_ones(run, copy, tmp_path, capsys):
     chex.assert_trees_all_equal(jax.tree.map(lambda x: x[2:], more.params), alone.params)
 
 
+def test_a_seed_copied_in_counts_only_if_it_belongs(run, copy, tmp_path):
+    other = sweep(tmp_path / "other", seeds=[2], **{"train.learning_rate": 0.02})
+    for source, fault in [
+        (other.folder / "seeds/2", "with other"),
+        (copy / "seeds/0", "as seed 0"),
+    ]:
+        shutil.copytree(source, copy / "seeds/2")
+        for call in (zsc.load, sweep):
+            with pytest.raises(ZscError, match=f"seeds/2 was trained {fault}"):
+                call(copy)
+        shutil.rmtree(copy / "seeds/2")
+    shutil.copytree(sweep(tmp_path / "same", seeds=[2]).folder / "seeds/2", copy / "seeds/2")
+    assert sweep(copy, seeds=3).seeds == zsc.load(copy).seeds == [0, 1, 2]
+    assert set(pd.read_parquet(copy / "metrics.parquet").seed) == {0, 1, 2}
+
+
 def test_another_config_or_a_strangers_folder_is_never_overwritten(copy, tmp_path):
     before = stamps(copy)
     with pytest.raises(ZscError, match=r"train\.epochs is 3 there, 4 here"):
@@ -213,7 +229,19 @@ def test_a_users_gaze_function_is_saved_with_the_run(tmp_path):
     with pytest.raises(ZscError, match="unit square"):
         sweep(tmp_path, **{"data.gaze": lambda rng, items, glimpses: np.full((glimpses, 2), 21)})
 
+    path, gaze = tmp_path / "gaze.npz", RunFolder(tmp_path).gaze()
+    for damage in (
+        lambda: path.write_bytes(path.read_bytes()[:1000]),
+        lambda: path.write_bytes(b""),
+        lambda: np.savez(path, **{split: 1 - points for split, points in gaze.items()}),
+        path.unlink,
+    ):
+        damage()
+        with pytest.raises(ZscError, match=r"gaze\.npz is missing, damaged or from another run"):
+            zsc.load(tmp_path).record("validation")
 
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_damage_and_newer_formats_are_named(copy):
     largest = max(
         (copy / "seeds/1").glob("step-*/params.*/*"), key=lambda path: path.stat().st_size
@@ -270,7 +298,7 @@ def test_the_cache_is_keyed_by_every_setting_and_heals():
 
 
 def test_a_job_too_large_is_refused_with_its_size(tmp_path):
-    with pytest.raises(ZscError, match=r"needs [\d,.]+ GB"):
+    with pytest.raises(ZscError, match=r"needs [\d,.]+ TB"):
         sweep(tmp_path / "run", **{"data.train_size": 2_000_000, "data.glimpses": 256})
     assert not (tmp_path / "run").exists()
 

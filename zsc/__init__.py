@@ -10,6 +10,7 @@ from zsc.errors import OutOfTime, ZscError
 
 _FUNCTIONS = {
     "sweep": "zsc.api",
+    "resume": "zsc.api",
     "grid": "zsc.api",
     "study": "zsc.api",
     "Slurm": "zsc.runs.cluster",

@@ -13,7 +13,9 @@ from zsc.report.terminal import Terminal, spread
 from zsc.runs import cluster
 from zsc.runs import sweep as sweeps
 from zsc.runs.cluster import Slurm
+from zsc.runs.folder import RunFolder
 from zsc.runs.forecast import forecast
+from zsc.runs.naming import passed_over
 from zsc.runs.planning import (
     RUNS,
     Folder,
@@ -27,8 +29,10 @@ from zsc.runs.planning import (
 from zsc.runs.run import Run
 from zsc.runs.study import Study, check_folder, tabulate
 from zsc.runs.study_file import read_study
-from zsc.runs.sweep import Job
-from zsc.storage import atomic
+from zsc.runs.sweep import Job, checked_seeds
+from zsc.storage import atomic, writable
+
+_ADVICE = " Choose otherwise with --recipe quick|paper and --seeds N (RECIPE= and SEEDS= for make)."
 
 
 def sweep(
@@ -51,11 +55,24 @@ def sweep(
     """
     with deadline.limit(time_limit):
         job = sweep_job(task, model, recipe, chosen_seeds(seeds), out, overrides or {})
-        terminal = Terminal(quiet)
-        (run,) = _finish([job], f"{job.config.task}, {job.config.model_name}", terminal)
-    terminal.run(run)
-    terminal.say(f"Saved in {job.folder.path}; the learning curves are in curves.png there.")
-    return run
+        return _sweep(job, Terminal(quiet))
+
+
+def resume(
+    folder: str | PathLike,
+    seeds: Seeds = None,
+    *,
+    time_limit: float | None = None,
+    quiet: bool = False,
+) -> Run:
+    """Finish a run with the settings in its own manifest, whatever its recipe has since become.
+
+    `seeds` is how many, or which; by default those that the run was asked for.
+    """
+    with deadline.limit(time_limit):
+        files = RunFolder(Path(folder).expanduser())
+        numbers = checked_seeds(files.seeds() if seeds is None else seeds)
+        return _sweep(Job(files.read()[0], files, numbers), Terminal(quiet), advice="")
 
 
 def grid(
@@ -93,8 +110,9 @@ def grid(
         rows.append(labels | dict(summary["mean"].combine(summary["std"], spread)))
         terminal.faults(run)
     table = pd.concat(tables, ignore_index=True)
-    with atomic(root / "grid.parquet") as scratch:
-        table.to_parquet(scratch)
+    if writable(root):
+        with atomic(root / "grid.parquet") as scratch:
+            table.to_parquet(scratch)
     terminal.table(pd.DataFrame(rows, dtype=object))
     terminal.say(f"% correct, mean ± SD. Every epoch and seed is in {root / 'grid.parquet'}.")
     return table
@@ -126,6 +144,7 @@ def study(
         jobs = jobs_in(root, (condition.config for condition in file.conditions), seeds)
         terminal = Terminal(quiet)
         if slurm:
+            _explain_new_folders(jobs, terminal)
             for job in jobs:
                 job.folder.check(job.config, job.gaze)
             cluster.train(jobs, slurm, folder / "slurm", terminal)
@@ -136,20 +155,33 @@ def study(
     return result
 
 
-def _finish(jobs: list[Job], title: str, terminal: Terminal) -> list[Run]:
+def _sweep(job: Job, terminal: Terminal, advice: str = _ADVICE) -> Run:
+    (run,) = _finish([job], f"{job.config.task}, {job.config.model_name}", terminal, advice)
+    terminal.run(run)
+    terminal.say(f"Saved in {job.folder.path}; the learning curves are in curves.png there.")
+    return run
+
+
+def _explain_new_folders(jobs: list[Job], terminal: Terminal) -> None:
+    for note in passed_over({job.folder: job.config for job in jobs}):
+        terminal.say(note)
+
+
+def _finish(jobs: list[Job], title: str, terminal: Terminal, advice: str = _ADVICE) -> list[Run]:
     """Check all the jobs, say what is about to run, and run it."""
     sweeps.check(jobs)
     count = len(jobs[0].seeds)
     terminal.say(
         f"{title}: {jobs[0].config.recipe} recipe, {count} seed{'s' * (count > 1)}, on "
-        f"{devices.describe()}. Choose otherwise with --recipe quick|paper and --seeds N "
-        "(RECIPE= and SEEDS= for make)."
+        f"{devices.describe()}.{advice}"
     )
+    _explain_new_folders(jobs, terminal)
     if expected := forecast(jobs):
         terminal.say(expected)
     runs = sweeps.train(jobs, terminal)
     from zsc.report.curves import save_curves  # Matplotlib is slow to import: see `Terminal`
 
     for run in runs:
-        save_curves(run)
+        if writable(run.folder):
+            save_curves(run)
     return runs

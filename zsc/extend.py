@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import jax
+
 from zsc.config import MODELS, TASKS
 from zsc.config.schema import NETWORKS
 from zsc.config.values import parse
@@ -21,6 +23,8 @@ def add_model(name: str, settings: Mapping[str, Any], network: type[Counter] | N
     """Name a set of departures from the dual-stream model, with a network class if it is new."""
     name, settings = _checked(name), parse(settings)
     if network:
+        if name in KINDS:
+            jax.clear_caches()  # programs compiled from its helper functions as they were
         KINDS[name] = network
         NETWORKS[:] = KINDS
         settings["model.kind"] = name

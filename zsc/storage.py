@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import tempfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,15 +29,6 @@ def cache_folder(kind: str) -> Path:
 def digest(*parts: Any) -> str:
     """A short name for JSON-like settings; equal settings give equal names."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def checksum(path: Path) -> str:
-    """A file's CRC-32, in hexadecimal."""
-    crc = 0
-    with path.open("rb") as file:
-        while piece := file.read(2**22):
-            crc = zlib.crc32(piece, crc)
-    return f"{crc:08x}"
 
 
 @contextmanager

@@ -72,6 +72,21 @@ def sweep(
 
 
 @app.command()
+def resume(
+    folder: Annotated[Path, typer.Argument(help="A run folder.")],
+    seeds: Annotated[
+        int | None, typer.Option(help="How many. By default those that it was asked for.")
+    ] = None,
+    time_limit: TimeLimit = None,
+) -> None:
+    """Finish a run, or add seeds to it, with the settings that it was begun with."""
+    with deadline.limit(time_limit, hard=True):
+        from zsc import api
+
+        api.resume(folder, seeds)
+
+
+@app.command()
 def study(
     source: Annotated[
         str, typer.Argument(metavar="FILE_OR_NAME", help="A TOML file, or a name such as fig2.")

@@ -78,6 +78,19 @@ RECIPES: dict[str, dict[str, Settings]] = {
         },
         "end-to-end": {"model.standardise": True, "train.epochs": 4},
     },
+    # Release 0.2.0's, which finishes the studies that were begun under it. Never change it.
+    "quick-0.2": {
+        "all": _MUON | _QUICK_VENTRAL,
+        "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 3, "train.batch_size": 64},
+        "mlp": {"model.hidden": 256},
+        "ventral": {
+            "model.standardise": True,
+            "model.hidden": 192,
+            "train.epochs": 48,
+            "train.weight_decay": 0.1,
+        },
+        "end-to-end": {"model.standardise": True, "train.epochs": 4},
+    },
     "paper": {
         "cnn": {"model.hidden": 256},
         "task gaze-simple": {"train.weight_decay": 1e-4},

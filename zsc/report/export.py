@@ -5,7 +5,7 @@ from pathlib import Path
 from zsc.errors import ZscError
 from zsc.report.page import Picture, Report, write_html
 from zsc.runs.files import FORMAT, exclusive, read_manifest, write_csv, write_json
-from zsc.storage import atomic
+from zsc.storage import atomic, require_writable
 
 MANIFEST = "analysis.json"
 PAGE = "report.html"
@@ -15,6 +15,7 @@ def check_folder(folder: Path) -> list[str]:
     """The files of an earlier analysis here, which may be replaced; refuse any other folder."""
     if folder.exists() and not folder.is_dir():
         raise ZscError(f"{folder} is a file; --out takes a folder")
+    require_writable(folder)
     if not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir()):
         return []
     if not (folder / MANIFEST).exists():

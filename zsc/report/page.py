@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from zsc.errors import ZscError
 from zsc.report.style import png
-from zsc.storage import atomic
+from zsc.storage import atomic, require_writable
 
 SIGNATURE = b'<meta name="generator" content="zsc">'
 
@@ -73,6 +73,7 @@ def check_page(path: Path) -> None:
         with path.open("rb") as file:
             if SIGNATURE not in file.read(1024):
                 raise ZscError(f"{path} exists and is not a zsc report; move it or name another")
+    require_writable(path)
 
 
 def write_html(path: Path, title: str, summary: str, sections: Sequence[Section]) -> Path:

@@ -1,5 +1,6 @@
 """What a sweep or a study prints: progress with the time left, then its results."""
 
+import textwrap
 import threading
 import time
 from datetime import timedelta
@@ -10,12 +11,15 @@ from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
 
+from zsc.analysis.exposure import exposure
 from zsc.analysis.published import comparable_figures
+from zsc.analysis.statistics import accuracy_estimate
 from zsc.runs.fitting import Watcher, preload
 from zsc.runs.run import Run
 from zsc.runs.study import Study
 
 LINE_SECONDS = 20  # between lines of progress, in a log or a notebook
+_SEEN = "test letters\nand luminances"
 
 
 class Terminal(Watcher):
@@ -74,15 +78,19 @@ class Terminal(Watcher):
         paper = comparable_figures(config)
         columns = {
             "split": summary.index,
-            f"% correct, mean ± SD of {len(run.seeds)}": map(
+            f"% correct,\nmean ± SD of {len(run.seeds)}": map(
                 spread, summary["mean"], summary["std"]
             ),
         }
+        if len(run.seeds) > 1:
+            columns["95% interval"] = [_interval(*_limits(run, split)) for split in summary.index]
         if paper:
             columns["paper"] = [spread(paper[s]) if s in paper else "" for s in summary.index]
         if config.data.max_kinds > 1:
             bias = run.final.groupby("split", sort=False).bias.mean()
             columns["over − under, %"] = [f"{100 * value:+.1f}" for value in bias]
+        if any(seen := [exposure(config, split) for split in summary.index]):
+            columns[_SEEN] = list(map(_folded, seen))
         self.table(pd.DataFrame({name: list(values) for name, values in columns.items()}))
         self.faults(run)
 
@@ -97,18 +105,16 @@ class Terminal(Watcher):
 
     def study(self, study: Study) -> None:
         rows = study.summary[study.summary.split != "train"]
-        interval = [
-            f"{spread(low)} to {spread(high)}" if pd.notna(low) else ""
-            for low, high in zip(rows.low, rows.high, strict=True)
-        ]
         columns = {
             "condition": rows.condition.mask(rows.condition.duplicated(), ""),
             "split": rows.split,
             "seeds": rows.seeds,
             "% correct": list(map(spread, rows["mean"], rows.sd)),
-            "95% interval": interval,
+            "95% interval": list(map(_interval, rows.low, rows.high)),
             "paper": rows.published.map(spread, na_action="ignore").astype(object),
         }
+        if rows.seen.any():
+            columns[_SEEN] = rows.seen.map(_folded)
         self.table(pd.DataFrame(columns))
         for run in study.runs.values():
             self.faults(run)
@@ -117,6 +123,21 @@ class Terminal(Watcher):
 def spread(mean: float, sd: float = float("nan")) -> str:
     """Shares as percentages: `97.1 ± 0.3`."""
     return f"{100 * mean:.1f}" + (f" ± {100 * sd:.1f}" if pd.notna(sd) else "")
+
+
+def _limits(run: Run, split: str) -> tuple[float, float]:
+    data, final = run.config.data, run.final
+    scenes = data.train_size if split == "train" else data.test_size
+    estimate = accuracy_estimate(final.accuracy[final.split == split], scenes)
+    return estimate.low, estimate.high
+
+
+def _interval(low: float, high: float) -> str:
+    return f"{spread(low)} to {spread(high)}" if pd.notna(low) else ""
+
+
+def _folded(words: str) -> str:
+    return textwrap.fill(words, 22)
 
 
 def _clock(seconds: float) -> timedelta:

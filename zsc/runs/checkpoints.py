@@ -1,11 +1,11 @@
 """One seed's folder: its state while it trains, and its weights and scores once it has finished."""
 
+import json
 import logging
 import os
 import re
 import shutil
 import threading
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,7 +20,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from jax.tree_util import SequenceKey, keystr
 
 from zsc.errors import ZscError
-from zsc.runs.files import read_arrays, write_arrays
+from zsc.runs.files import checksum, read_arrays, write_arrays
 from zsc.storage import require_disk
 from zsc.training.blocks import Member, nbytes
 from zsc.training.inputs import Arrays
@@ -78,10 +78,10 @@ class SeedFolder:
         target = self.path.absolute() / f"step-{member.step}"
         tree = {"params": member.params}
         # Orbax meets a full disk with a traceback for each array, so look first.
-        files = 4 * len(jax.tree.leaves(tree))
-        require_disk(self.path, nbytes(tree) + 4096 * files, "a checkpoint")
+        arrays = jax.tree.leaves(tree)
+        require_disk(self.path, nbytes(tree) + 4 * 4096 * len(arrays), "a checkpoint")
         try:
-            _orbax("save", target, tree | {"checksum": np.array(_checksum(tree))})
+            _write_orbax(target, tree | {"checksum": np.array(checksum(arrays))})
         except (OSError, ValueError) as error:  # TensorStore reports a failed write as the latter
             raise ZscError(f"could not save {target}: {_cause(error)}") from error
         self._keep_only(target)
@@ -102,7 +102,7 @@ class SeedFolder:
             return Member(self.seed, self.rates)
         step, path = max(checkpoints.items())
         with self._reading():
-            tree = self._read_orbax(path) if path.is_dir() else _read_state(path)
+            tree = self._read_result(path) if path.is_dir() else _read_state(path)
         history = {
             name: scores[: step if name.startswith("train/") else step // steps_per_epoch]
             for name, scores in tree["scores"].items()
@@ -110,9 +110,9 @@ class SeedFolder:
         moments = self._arranged(tree["moments"], layout) if layout and tree["moments"] else []
         return Member(self.seed, self.rates, step, tree["params"], moments, history)
 
-    def _read_orbax(self, path: Path) -> dict[str, Any]:
-        tree = _orbax("restore", path.absolute())
-        if tree.pop("checksum") != _checksum(tree):
+    def _read_result(self, path: Path) -> dict[str, Any]:
+        tree = _read_orbax(path)
+        if tree.pop("checksum") != checksum(jax.tree.leaves(tree)):
             raise ValueError("its arrays fail their checksum")
         return {"moments": {}, "scores": read_arrays(self.path / "scores.npz")} | tree
 
@@ -154,7 +154,7 @@ def _read_state(path: Path) -> dict[str, Any]:
     return parts | {"params": unflatten_dict(parts["params"], sep="/")}
 
 
-def _orbax(action: str, *arguments: Any) -> Any:
+def _write_orbax(path: Path, tree: Any) -> None:
     """Call Orbax one at a time, and in a thread that has no event loop, as Jupyter's has."""
     import orbax.checkpoint as ocp  # slow to import, and not needed until a seed finishes
 
@@ -162,11 +162,21 @@ def _orbax(action: str, *arguments: Any) -> Any:
     # With OCDBT, Orbax globs the path, and saves no arrays into a folder named like "a [b]".
     checkpointer = ocp.PyTreeCheckpointer(use_ocdbt=False, use_compression=False)
     with _ORBAX, ThreadPoolExecutor(1) as thread, checkpointer:
-        return thread.submit(getattr(checkpointer, action), *arguments).result()
+        thread.submit(checkpointer.save, path, tree).result()
 
 
-def _checksum(tree: Any) -> int:
-    return sum(zlib.crc32(np.ascontiguousarray(leaf).data) for leaf in jax.tree.leaves(tree))
+def _read_orbax(path: Path) -> dict[str, Any]:
+    """Read an array at a time: at a damaged one, Orbax's other reads would end in tracebacks."""
+    import tensorstore
+
+    arrays = {}
+    for entry in json.loads((path / "_METADATA").read_bytes())["tree_metadata"].values():
+        if not entry["value_metadata"]["skip_deserialize"]:  # which marks an empty branch
+            keys = tuple(part["key"] for part in entry["key_metadata"])
+            store = {"driver": "file", "path": str(path.resolve() / ".".join(keys))}
+            array = tensorstore.open({"driver": "zarr", "kvstore": store}, read=True).result()
+            arrays[keys] = array.read().result()
+    return unflatten_dict(arrays)
 
 
 def _cause(error: Exception) -> str:

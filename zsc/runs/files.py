@@ -2,7 +2,8 @@
 
 import json
 import platform
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
@@ -47,6 +48,11 @@ def read_manifest(path: Path, newest: int = FORMAT, /, **fields: type) -> dict[s
 def write_json(path: Path, content: Any, indent: int | None = None) -> None:
     with atomic(path) as scratch:
         scratch.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
+
+
+def checksum(arrays: Iterable[np.ndarray]) -> int:
+    """The sum of the arrays' CRC-32s."""
+    return sum(zlib.crc32(np.ascontiguousarray(array).data) for array in arrays)
 
 
 def write_arrays(path: Path, arrays: dict[str, np.ndarray], compress: bool = False) -> None:

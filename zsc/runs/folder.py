@@ -1,33 +1,53 @@
 """The run folder and its manifest. `docs/format.md` describes both."""
 
+import re
+import shlex
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import jax
 
 from zsc import devices
-from zsc.config import Config, resolve
+from zsc.config import RECIPES, Config, resolve
 from zsc.config.values import build
 from zsc.errors import ZscError
 from zsc.runs.checkpoints import SeedFolder
-from zsc.runs.files import read_manifest, versions, write_json
-from zsc.storage import atomic, digest, locked
-from zsc.training.inputs import Arrays
+from zsc.runs.files import (
+    checksum,
+    read_arrays,
+    read_manifest,
+    versions,
+    write_arrays,
+    write_json,
+)
+from zsc.runs.fingerprint import differ, fingerprint
+from zsc.runs.pretraining import load_ventral
+from zsc.storage import digest, locked
+from zsc.training.inputs import Arrays, FrozenVentral
 from zsc.training.optimizers import Rates
 
 FORMAT = 2
+GAZE, VENTRAL, ORIGIN = "gaze.npz", "ventral.safetensors", "origin.json"
+Manifest = dict[str, Any]
 
 
 def default_name(config: Config, gaze: Arrays | None = None) -> str:
     """`simple-dual-stream-quick`, with a digest added where settings were overridden."""
-    names = config.task, config.model_name, config.recipe
-    if config == resolve(*names):
-        return "-".join(names)
-    points = [digest(array.tobytes().hex()) for array in (gaze or {}).values()]
-    return "-".join([*names, digest(config.settings(), points)[:8]])
+    usual = config == resolve(config.task, config.model_name, config.recipe)
+    return plain_name(config) if usual else digest_name(config, gaze or {})
+
+
+def plain_name(config: Config) -> str:
+    return f"{config.task}-{config.model_name}-{config.recipe}"
+
+
+def digest_name(config: Config, gaze: Arrays) -> str:
+    suffix = digest(config.settings(), checksum(gaze.values()), fingerprint(config))
+    return f"{plain_name(config)}-{suffix[:8]}"
 
 
 @dataclass(frozen=True)
@@ -39,8 +59,12 @@ class RunFolder:
         return self.path / "metrics.parquet"
 
     @property
-    def ventral(self) -> Path:
-        return self.path / "ventral.safetensors"
+    def ventral_file(self) -> Path:
+        return self.path / VENTRAL
+
+    @property
+    def resume_command(self) -> str:
+        return f"zsc resume {shlex.quote(str(self.path))}"
 
     @property
     def _manifest(self) -> Path:
@@ -49,27 +73,86 @@ class RunFolder:
     def seed(self, seed: int, config: Config) -> SeedFolder:
         return SeedFolder(self.path / "seeds" / str(seed), seed, Rates.of(config.train))
 
+    def seeds(self) -> list[int]:
+        """The seeds that were asked for, and those whose folders were copied in."""
+        return sorted({*self.read()[1]["seeds"], *self.begun()})
+
+    def begun(self) -> set[int]:
+        """The seeds that have a checkpoint."""
+        names = {path.parent.name for path in self.path.glob("seeds/*/step-*")}
+        return {int(name) for name in names if re.fullmatch("0|[1-9][0-9]*", name)}
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held while a file that all seeds share is rewritten."""
         with locked(self.path / ".lock"):
             yield
 
-    def read(self) -> tuple[Config, dict[str, Any]]:
+    def read(self) -> tuple[Config, Manifest]:
         """The run's config, and its whole manifest."""
         fields = {"task": str, "model": str, "recipe": str, "settings": dict}
         manifest = read_manifest(self._manifest, FORMAT, **fields, seeds=list, environments=list)
         try:
-            return build(*(manifest[name] for name in fields)), manifest
+            config = build(*(manifest[name] for name in fields))
         except ZscError as error:
             raise ZscError(f"{self._manifest}: {error}") from error
+        return config, {"checksums": {}, "network": {}} | manifest  # which format 1 lacks
+
+    def outdated(self) -> bool:
+        """Whether the run's recipe has changed since it was begun."""
+        config, manifest = self.read()
+        if "recipe_digest" not in manifest:  # format 1
+            return config.recipe == "quick"
+        return manifest["recipe_digest"] != digest(RECIPES.get(config.recipe))
 
     def gaze(self) -> Arrays:
         """The fixations that a user's function chose for each split, if this run has one."""
-        if not (self.path / "gaze.npz").exists():
+        if self.read()[0].data.gaze != "custom":
             return {}
-        with np.load(self.path / "gaze.npz") as file:
-            return dict(file)
+        try:
+            gaze = read_arrays(self.path / GAZE)
+        except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile) as error:
+            raise self._lost(GAZE) from error
+        self._verify(GAZE, gaze)
+        return gaze
+
+    def ventral(self) -> FrozenVentral:
+        try:
+            ventral = load_ventral(self.ventral_file)
+        except ZscError as error:
+            raise self._lost(VENTRAL) from error
+        if self.begun():  # until then, another may take its place
+            self._verify(VENTRAL, ventral)
+        return ventral
+
+    def _verify(self, name: str, arrays: Any) -> None:
+        found = checksum(jax.tree.leaves(arrays))
+        if self.read()[1]["checksums"].get(name, found) != found:
+            raise self._lost(name)
+
+    def _lost(self, name: str) -> ZscError:
+        return ZscError(
+            f"{self.path / name} is missing, damaged or from another run; restore it from a copy"
+        )
+
+    def differences(self, config: Config, gaze: Arrays) -> list[str]:
+        """How the run here differs from the one described."""
+        held_config, manifest = self.read()
+        held, wanted = held_config.settings(), config.settings()
+        changes = [
+            f"{key} is {held.get(key)} there, {wanted.get(key)} here"
+            for key in held | wanted
+            if held.get(key) != wanted.get(key)
+        ]
+        if changes:
+            return changes
+        if gaze:
+            saved = manifest["checksums"].get(GAZE) or checksum(self.gaze().values())
+            if saved != checksum(gaze.values()):
+                changes.append("the gaze function gives other fixations")
+        if differ(manifest["network"], fingerprint(config)):
+            changes.append("the network's code has changed")
+        return changes
 
     def check(self, config: Config, gaze: Arrays) -> None:
         """Refuse a folder that holds anything but this very run."""
@@ -78,26 +161,43 @@ class RunFolder:
                 raise ZscError(f"{self.path} is a file; choose a folder with --out")
             if any(not path.name.startswith(".") for path in self.path.glob("*")):
                 raise ZscError(f"{self.path} is not empty and holds no run; choose another --out")
+            if config.data.gaze == "custom" and not gaze:
+                raise ZscError("data.gaze=custom needs a function: pass one from Python")
             return
-        held, wanted = self.read()[0].settings(), config.settings()
-        changes = [
-            f"{key} is {held.get(key)} there, {wanted.get(key)} here"
-            for key in held | wanted
-            if held.get(key) != wanted.get(key)
-        ]
-        saved = self.gaze()
-        if any(not np.array_equal(saved[split], gaze[split]) for split in saved.keys() & gaze):
-            changes.append("the gaze function gives other fixations")
-        if changes:
+        if changes := self.differences(config, gaze):
             more = f", and {len(changes) - 3} more" if len(changes) > 3 else ""
-            raise ZscError(
-                f"{self.path} holds another config ({'; '.join(changes[:3])}{more}); "
-                "choose another --out"
-            )
+            fault = "holds another config"
+            if self.outdated():
+                fault += f", begun under an earlier {self.read()[0].recipe} recipe"
+            advice = "choose another --out"
+            if self.read()[0].settings() != config.settings():
+                advice += f", or go on with that run: {self.resume_command}"
+            raise ZscError(f"{self.path} {fault} ({'; '.join(changes[:3])}{more}); {advice}")
+        self.check_origins(sorted(self.begun()))
+
+    def check_origins(self, seeds: list[int]) -> None:
+        """Refuse a seed's folder that was copied in from another run, or under another number."""
+        config, manifest = self.read()
+        for seed in seeds:
+            path = self.seed(seed, config).path / ORIGIN
+            if not path.exists():  # as in format 1
+                continue
+            origin = read_manifest(path, FORMAT, seed=int, settings=dict, checksums=dict)
+            settings = build(config.task, config.model_name, config.recipe, origin["settings"])
+            shared = origin["checksums"].keys() & manifest["checksums"]
+            faults = {
+                f"as seed {origin['seed']}": origin["seed"] != seed,
+                "with other settings": settings != config,
+                "by other code": differ(origin.get("network", {}), manifest["network"]),
+            } | {
+                f"with another {name}": origin["checksums"][name] != manifest["checksums"][name]
+                for name in shared
+            }
+            for fault in filter(faults.get, faults):
+                raise ZscError(f"{path.parent} was trained {fault}; move it out of this run")
 
     def enrol(self, config: Config, seeds: list[int], gaze: Arrays) -> None:
         """Create the run if it is new, and note that `seeds` are about to be trained here."""
-        self.path.mkdir(parents=True, exist_ok=True)
         with self.locked():
             self.check(config, gaze)
             manifest = self.read()[1] if self._manifest.exists() else _new_manifest(config)
@@ -111,19 +211,34 @@ class RunFolder:
             }
             if environment not in manifest["environments"]:
                 manifest["environments"].append(environment)
+            if gaze:
+                manifest["checksums"][GAZE] = checksum(gaze.values())
             write_json(self._manifest, manifest, indent=1)
             if gaze:
-                with atomic(self.path / "gaze.npz") as scratch:
-                    np.savez(scratch, allow_pickle=False, **gaze)
+                write_arrays(self.path / GAZE, gaze)
+
+    def seal(self, seeds: list[int]) -> None:
+        """Record the shared files' checksums, and in each seed's folder what it is trained with."""
+        with self.locked():
+            config, manifest = self.read()
+            if config.pretrain:
+                manifest["checksums"][VENTRAL] = checksum(jax.tree.leaves(self.ventral()))
+                write_json(self._manifest, manifest, indent=1)
+            origin = {key: manifest[key] for key in ("format", "settings", "checksums", "network")}
+            for seed in set(seeds) - self.begun():
+                write_json(self.seed(seed, config).path / ORIGIN, origin | {"seed": seed})
 
 
-def _new_manifest(config: Config) -> dict[str, Any]:
+def _new_manifest(config: Config) -> Manifest:
     return {
         "format": FORMAT,
         "task": config.task,
         "model": config.model_name,
         "recipe": config.recipe,
+        "recipe_digest": digest(RECIPES[config.recipe]),
         "settings": config.settings(),
+        "network": fingerprint(config),
         "seeds": [],
         "environments": [],
+        "checksums": {},
     }

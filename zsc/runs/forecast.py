@@ -28,7 +28,7 @@ def forecast(jobs: list[Job]) -> str | None:
     seconds = speed.training_seconds(operations)
     if seconds < LONG_SECONDS:
         return None
-    pretrains = any(job.config.pretrain and not job.folder.ventral.exists() for job in left)
+    pretrains = any(job.config.pretrain and not job.folder.ventral_file.exists() for job in left)
     besides = ", besides pretraining the ventral network" if pretrains else ""
     return f"Expect roughly {_in_words(seconds)} of training{besides}."
 

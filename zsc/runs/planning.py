@@ -15,7 +15,8 @@ from zsc.config.values import KEYS, parse
 from zsc.errors import ZscError, choose
 from zsc.runs import speed
 from zsc.runs.cluster import Slurm
-from zsc.runs.folder import RunFolder, default_name
+from zsc.runs.folder import RunFolder
+from zsc.runs.naming import default_folders
 from zsc.runs.sweep import Job, checked_seeds
 from zsc.stimuli import split_scenes, splits
 
@@ -97,13 +98,15 @@ def _sweep_job(
     config = resolve(task, model, recipe, {**overrides, **custom})
     data = config.data
     gaze = {name: split_scenes(data, name, policy).points for name in splits(data) if custom}
-    path = Path(out).expanduser() if out else RUNS / default_name(config, gaze)
-    return Job(config, RunFolder(path), seeds, gaze)
+    folder = RunFolder(Path(out).expanduser()) if out else default_folders(RUNS, [config], gaze)[0]
+    return Job(config, folder, seeds, gaze)
 
 
 def jobs_in(root: Path, configs: Iterable[Config], seeds: list[int]) -> list[Job]:
     """A job for each config. Folders are named by config, so that callers share what is done."""
-    return [Job(config, RunFolder(root / default_name(config)), seeds) for config in configs]
+    configs = list(configs)
+    folders = default_folders(root, configs, {})
+    return [Job(config, folder, seeds) for config, folder in zip(configs, folders, strict=True)]
 
 
 def grid_points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:

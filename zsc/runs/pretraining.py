@@ -6,7 +6,6 @@ from pathlib import Path
 
 import jax
 import numpy as np
-from filelock import FileLock
 from flax.traverse_util import flatten_dict, unflatten_dict
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -16,9 +15,10 @@ from zsc.config import Config, DataConfig
 from zsc.errors import ZscError
 from zsc.models.ventral import FEATURES
 from zsc.runs.checkpoints import SeedFolder
+from zsc.runs.files import checksum
 from zsc.runs.fitting import Watcher, fit
 from zsc.stimuli.scenes import PAGE, make_scenes
-from zsc.storage import atomic, cache_folder, digest
+from zsc.storage import atomic, cache_folder, digest, locked
 from zsc.training.blocks import place
 from zsc.training.inputs import Arrays, FrozenVentral, compact_glimpses, features, ventral_network
 from zsc.training.learner import Learner
@@ -28,13 +28,17 @@ from zsc.training.optimizers import Rates
 def save_ventral(path: Path, ventral: FrozenVentral) -> None:
     arrays = jax.tree.map(np.ascontiguousarray, flatten_dict(ventral._asdict(), sep="/"))
     with atomic(path) as scratch:
-        scratch.write_bytes(save(arrays))
+        scratch.write_bytes(save(arrays | {"checksum": np.array(checksum(arrays.values()))}))
 
 
 def load_ventral(path: Path) -> FrozenVentral:
     try:
-        return FrozenVentral(**unflatten_dict(load(path.read_bytes()), sep="/"))
-    except (SafetensorError, FileNotFoundError) as error:
+        arrays = load(path.read_bytes())
+        recorded = arrays.pop("checksum", None)  # which format 1 lacks
+        if recorded is not None and recorded != checksum(arrays.values()):
+            raise ValueError("its arrays fail their checksum")
+        return FrozenVentral(**unflatten_dict(arrays, sep="/"))
+    except (SafetensorError, FileNotFoundError, TypeError, ValueError) as error:
         raise ZscError(f"the ventral network {path} is missing or damaged: {error}") from error
 
 
@@ -45,8 +49,7 @@ def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
     ]
     name = digest(settings, config.model.standardise, _code(), devices.training_format())
     path = cache_folder("ventral") / f"{name}.safetensors"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with locked(path.with_suffix(".lock")):
         try:
             return load_ventral(path)
         except ZscError:

@@ -1,6 +1,7 @@
 """A finished run, opened for inspection."""
 
 import html
+import numbers
 import os
 import warnings
 from collections.abc import Iterable
@@ -18,9 +19,10 @@ from numpy.typing import ArrayLike
 from zsc import models
 from zsc.analysis import Recording
 from zsc.errors import ZscError, choose
+from zsc.runs.checkpoints import SeedFolder
+from zsc.runs.fingerprint import differ, fingerprint
 from zsc.runs.folder import RunFolder
 from zsc.runs.metrics import by_epoch, metrics_table
-from zsc.runs.pretraining import load_ventral
 from zsc.stimuli import Scenes, split_scenes, splits
 from zsc.stimuli.images import checked_fixations, checked_images, luminances
 from zsc.stimuli.scenes import PAGE
@@ -31,6 +33,13 @@ from zsc.training.learner import Learner, initial_params, take
 def load(folder: str | os.PathLike) -> "Run":
     """Open a run folder, with all its finished seeds."""
     return Run(folder)
+
+
+def _whole(seed: Any) -> int:
+    """A seed's number, which a row of a pandas table may hold as a float."""
+    if isinstance(seed, bool) or not isinstance(seed, numbers.Real) or seed % 1 != 0:
+        raise ZscError(f"a seed must be a whole number, not {seed!r}")
+    return round(float(seed))
 
 
 @partial(jax.jit, static_argnums=(0, 3))
@@ -52,19 +61,42 @@ class Run:
         self._learner = Learner.of(
             models.counter(self.config), self.config.train, self.config.data.train_size
         )
-        wanted = self.manifest["seeds"] if seeds is None else list(seeds)
+        wanted = self._files.seeds() if seeds is None else [_whole(seed) for seed in seeds]
         steps = {seed: self._files.seed(seed, self.config).step for seed in wanted}
+        self._files.check_origins([seed for seed in wanted if steps[seed]])
+        if longer := [seed for seed in wanted if steps[seed] > self._learner.steps]:
+            raise ZscError(f"seeds {longer} in {self.folder} are from a longer run; move them out")
         self.seeds = [seed for seed in wanted if steps[seed] == self._learner.steps]
         self.unfinished = [seed for seed in wanted if steps[seed] < self._learner.steps]
-        advice = "run the same sweep again to resume"
+        advice = f"to go on: {self._files.resume_command}"
         if not self.seeds:
             raise ZscError(f"no seed in {self.folder} has finished training; {advice}")
         if self.unfinished and seeds is None:
             warnings.warn(f"seeds {self.unfinished} are unfinished; {advice}", stacklevel=3)
 
+    def _present(self) -> RunFolder:
+        if not self.folder.is_dir():
+            raise ZscError(f"{self.folder} was moved or deleted; load the run from its new place")
+        return self._files
+
+    def _saved(self, seed: int) -> SeedFolder:
+        folder = self._present().seed(seed, self.config)
+        if folder.step != self._learner.steps:
+            raise ZscError(f"{folder.path} has lost its weights since the run was loaded")
+        return folder
+
+    @cached_property
+    def _network(self) -> models.Counter:
+        if differ(self.manifest["network"], fingerprint(self.config), answers_only=True):
+            raise ZscError(
+                f"the code of {self.config.model_name} has changed since {self.folder} was "
+                "trained; add the model as it was then, or train it again"
+            )
+        return models.counter(self.config)
+
     @cached_property
     def _scores(self) -> dict[int, Arrays]:
-        return {seed: self._files.seed(seed, self.config).scores() for seed in self.seeds}
+        return {seed: self._saved(seed).scores() for seed in self.seeds}
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -97,20 +129,28 @@ class Run:
 
     @cached_property
     def params(self) -> Any:
-        """The weights as a plain pytree, with seeds on the first axis."""
+        """The weights as a plain pytree, with seeds on the first axis.
+
+        Edits change what `predict`, `outputs` and `record` compute, and are not saved.
+        """
         return jax.tree.map(lambda *leaves: np.stack(leaves), *map(self._params, self.seeds))
 
     def _params(self, seed: int) -> Any:
-        return self._files.seed(seed, self.config).restore(self._learner.steps_per_epoch).params
+        """One seed's part of `params`, without loading the other seeds for it."""
+        if "params" in vars(self):
+            return jax.tree.map(lambda x: x[self.seeds.index(seed)], self.params)
+        return self._saved(seed).restore(self._learner.steps_per_epoch).params
 
     @cached_property
     def ventral(self) -> FrozenVentral | None:
         """The frozen ventral network that all seeds share, if the model has one."""
-        return load_ventral(self._files.ventral) if self.config.pretrain else None
+        return self._present().ventral() if self.config.pretrain else None
 
     def scenes(self, split: str) -> Scenes:
         split = choose("split", split, splits(self.config.data))
-        return split_scenes(self.config.data, split, self._files.gaze().get(split))
+        custom = self.config.data.gaze == "custom"
+        gaze = self._present().gaze()[split] if custom else None
+        return split_scenes(self.config.data, split, gaze)
 
     def predict(
         self, images: ArrayLike, fixations: ArrayLike | None = None
@@ -131,7 +171,7 @@ class Run:
                 inputs[encoder.view[0]] = encoder.see(luminances(pixels[page]), points[page])
             for index, row in enumerate(counts):
                 params = jax.tree.map(lambda x, index=index: x[index], self.params)
-                output = _forward(self._learner.network, params, inputs, False)
+                output = _forward(self._network, params, inputs, False)
                 row[page] = np.argmax(np.asarray(output.number_logits), axis=-1)
         return counts + data.min_count
 
@@ -142,10 +182,10 @@ class Run:
 
         `seed` is a seed's own number, by default the first; `untrained` takes its initial weights.
         """
-        seed = self.seeds[0] if seed is None else seed
+        seed = self.seeds[0] if seed is None else _whole(seed)
         if seed not in self.seeds:
             raise ZscError(f"this run has no finished seed {seed}; choose from {self.seeds}")
-        scenes, network = self.scenes(split), self._learner.network
+        scenes, network = self.scenes(split), self._network
         arrays = Encoder(self.config, self.ventral).arrays(scenes)
         if untrained:
             first = {name: jnp.asarray(array[:1]) for name, array in arrays.items()}

@@ -16,6 +16,7 @@ from zsc.runs.files import FORMAT, write_csv, write_json
 from zsc.runs.run import Run
 from zsc.runs.study_file import StudyFile
 from zsc.runs.sweep import Job
+from zsc.storage import require_writable, writable
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ def check_folder(folder: Path) -> None:
     """Refuse a folder where the tables would replace files that no study wrote."""
     if folder.exists() and not folder.is_dir():
         raise ZscError(f"{folder} is a file; choose a folder with --out")
+    if not (folder / "study.json").exists():
+        require_writable(folder)
     for path in (folder / f"{name}.csv" for name in ("seeds", "summary", "tests")):
         if path.exists() and not (folder / "study.json").exists():
             raise ZscError(f"{path} is not from a study; move it, or choose another --out")
@@ -70,7 +73,8 @@ def tabulate(study: StudyFile, jobs: list[Job], folder: Path) -> Study:
         for name, run in runs.items()
     ]
     manifest = {"format": FORMAT, "title": study.title, "conditions": conditions}
-    write_json(folder / "study.json", manifest, indent=1)
-    for name, table in tables.items():
-        write_csv(folder / f"{name}.csv", table, float_format="%.6g")
+    if writable(folder):  # or else `check_folder` has found a finished study there
+        write_json(folder / "study.json", manifest, indent=1)
+        for name, table in tables.items():
+            write_csv(folder / f"{name}.csv", table, float_format="%.6g")
     return Study(folder.absolute(), study.title, runs, **tables)

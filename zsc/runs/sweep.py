@@ -6,20 +6,20 @@ from dataclasses import dataclass, field, replace
 
 import jax
 import numpy as np
-import psutil
 
 from zsc import devices, models
 from zsc.config import Config, TrainConfig
 from zsc.config.schema import MAX_SEED
 from zsc.errors import ZscError
+from zsc.runs.files import checksum
 from zsc.runs.fitting import Watcher, fit
 from zsc.runs.folder import RunFolder
-from zsc.runs.pretraining import load_ventral, pretrained, save_ventral
+from zsc.runs.pretraining import pretrained, save_ventral
 from zsc.runs.run import Run
+from zsc.runs.sizes import check_disk, check_memory
 from zsc.stimuli import split_scenes, splits
-from zsc.stimuli.retina import retina
-from zsc.storage import atomic, require_disk
-from zsc.training.blocks import nbytes, outline, place, seed_bytes
+from zsc.storage import atomic, require_writable, writable
+from zsc.training.blocks import place
 from zsc.training.inputs import Arrays, Encoder, FrozenVentral
 from zsc.training.learner import Learner
 
@@ -65,14 +65,13 @@ def check(jobs: list[Job]) -> None:
     """Refuse, before anything is written, work that clashes with its folder or cannot fit."""
     for job in jobs:
         job.folder.check(job.config, job.gaze)
-        if job.config.data.gaze == "custom" and not (job.gaze or job.folder.gaze()):
-            raise ZscError("data.gaze=custom needs a function: pass one as data.gaze from Python")
-    kept = 0
+        if job.missing:
+            require_writable(job.folder.path)
+    taken = 0
     for group in _groups(jobs):
-        _check_size(group[0])
-        results, checkpoints = _disk_bytes(group)
-        kept += results
-        require_disk(group[0].folder.path, kept + checkpoints, "this run")
+        first, seeds = group[0], sum(len(job.missing) for job in group)
+        check_memory(first.config, first.learner)
+        taken += check_disk(first.config, first.learner, seeds, first.folder.path, taken)
 
 
 def train(jobs: list[Job], watcher: Watcher) -> list[Run]:
@@ -95,19 +94,23 @@ def _groups(jobs: list[Job]) -> list[list[Job]]:
 
 
 def _tabulate(folder: RunFolder) -> Run:
+    if not writable(folder.path):
+        return Run(folder.path, folder.seeds())
     with folder.locked(), atomic(folder.metrics) as scratch:
-        run = Run(folder.path, folder.read()[1]["seeds"])
-        run.metrics.to_parquet(scratch)
+        run = Run(folder.path, folder.seeds())
+        run.metrics.to_parquet(scratch, write_page_checksum=True)
     return run
 
 
 def _train_group(jobs: list[Job], watcher: Watcher) -> None:
     ventrals = [_ventral(job, watcher) for job in jobs]
     config, gaze = jobs[0].config, jobs[0].folder.gaze()
-    if len({job.folder.ventral.read_bytes() for job in jobs if config.pretrain}) > 1:
+    if len({checksum(jax.tree.leaves(ventral)) for ventral in ventrals}) > 1:
         for job in jobs:  # each was begun with a ventral network of its own
             _train_group([job], watcher)
         return
+    for job in jobs:
+        job.folder.seal(job.missing)
     watcher.say("Preparing stimuli.")
     encoder = Encoder(config, ventrals[0])
     data = {
@@ -123,46 +126,8 @@ def _ventral(job: Job, watcher: Watcher) -> FrozenVentral | None:
     """The run's own ventral network. Later seeds get the one that the first ones had."""
     if not job.config.pretrain:
         return None
+    path = job.folder.ventral_file
     with job.folder.locked():
-        if not job.folder.ventral.exists() and not any(job.folder.path.glob("seeds/*/step-*")):
-            save_ventral(job.folder.ventral, pretrained(job.config, watcher))
-    return load_ventral(job.folder.ventral)
-
-
-def _check_size(job: Job) -> None:
-    config, learner, data = job.config, job.learner, job.config.data
-    shapes = Encoder(config).shapes(data.train_size)
-    scenes = data.train_size + data.test_size * (len(splits(data)) - 1)
-    layouts = scenes * (32 * data.slots + 128 * data.glimpses)  # the host's working arrays
-    stimuli = nbytes(shapes) // data.train_size * scenes
-    if config.pretrain and config.ventral:
-        stimuli += config.ventral.scenes * data.glimpses * retina(data.shape).size * 4
-    host = psutil.virtual_memory().total
-    for needed, memory, where in (
-        (layouts, host, "main"),
-        (
-            stimuli + seed_bytes(learner, shapes),
-            host if devices.on_cpu() else devices.free_memory(),
-            "device",
-        ),
-    ):
-        if needed > memory:
-            raise ZscError(
-                f"this run needs {needed / 1e9:,.1f} GB of {where} memory, and there are "
-                f"{memory / 1e9:,.1f} GB; lower data.train_size, model.hidden or train.batch_size"
-            )
-
-
-def _disk_bytes(jobs: list[Job]) -> tuple[int, int]:
-    """The most that a group's results take, and that its checkpoints take on top of that."""
-    config, learner = jobs[0].config, jobs[0].learner
-    state = outline(learner, Encoder(config).shapes(config.data.train_size))
-    rows = learner.steps + config.train.epochs * len(splits(config.data))
-    scores = rows * 4 * (len(config.data.counts) ** 2 + 1)
-    blocks_lost = 4096 * (2 * len(jax.tree.leaves(state)) + 8)  # part of one to each file
-    seeds = sum(len(job.missing) for job in jobs)
-    a_seed_a_core = devices.on_cpu() and jax.local_device_count() == 1
-    at_once = min(seeds, devices.cores()) if a_seed_a_core else seeds
-    # A checkpoint is deleted only once the next one is whole.
-    checkpoints = 2 * at_once * (nbytes(state) + scores + blocks_lost)
-    return seeds * (nbytes(state.params) + scores + blocks_lost), checkpoints
+        if not path.exists() and not job.folder.begun():
+            save_ventral(path, pretrained(job.config, watcher))
+    return job.folder.ventral()

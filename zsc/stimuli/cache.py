@@ -9,12 +9,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-from filelock import FileLock
 from numpy.typing import DTypeLike
 
 from zsc.devices import cores
 from zsc.stimuli.scenes import PAGE, Scenes
-from zsc.storage import atomic, cache_folder, digest, require_disk
+from zsc.storage import atomic, cache_folder, digest, locked, require_disk
 
 VERSION = 1  # raise it when the same scenes come to give other arrays
 
@@ -34,8 +33,7 @@ def cached(
     path: Path, shape: tuple[int, ...], dtype: DTypeLike, page: Callable[[slice], np.ndarray]
 ) -> np.ndarray:
     """Map the array at `path`, first building it from `page(rows)` if it is absent or damaged."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
+    with locked(path.with_suffix(".lock")):
         with suppress(FileNotFoundError, ValueError, EOFError):
             array = np.lib.format.open_memmap(path, mode="r")
             if array.shape == shape and array.dtype == dtype:
