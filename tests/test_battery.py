@@ -4,12 +4,12 @@ import pytest
 from populations import glimpsing, population
 
 from zsc import ZscError, analysis
-from zsc.report.claims import coding_claims, judged
+from zsc.analysis.claims.units import of_units
 from zsc.runs import analyze_cache
 
 
 def verdicts(tables):
-    return {claim.statement: claim.holds for claim in coding_claims(tables)}
+    return {verdict.claim.name: verdict.outcome for verdict in of_units(tables)}
 
 
 def test_a_planted_code_is_found_and_nothing_is_left_out():
@@ -18,14 +18,14 @@ def test_a_planted_code_is_found_and_nothing_is_left_out():
     assert tables["skipped"].empty
     assert (measures.code, measures.code_shuffled) == ("log", "none")
     assert measures.selective == measures.ramping == 1
-    assert verdicts(tables)["The code is logarithmic, judged on peaked units alone"] is True
+    assert verdicts(tables)["log_code"] == verdicts(tables)["ramping"] == "holds"
 
 
 def test_noise_bears_out_no_claim():
     tables = analysis.battery(population("flat", units=500)[0], splits=5)
     assert tables["skipped"].analysis.tolist() == ["ramping", "spatial fields"]
     assert tables["measures"].dimensions[0] == 0
-    assert set(verdicts(tables).values()) == {False}
+    assert set(verdicts(tables).values()) == {"undecided"}
 
 
 @pytest.mark.parametrize("units, spread", [(1, 1), (6, 0)], ids=["one unit", "silent"])
@@ -35,7 +35,7 @@ def test_what_a_recording_does_not_allow_is_listed_with_the_reason(units, spread
     reasons = tables["skipped"].set_index("analysis").reason
     assert "four counts" in reasons["linear against log"]
     assert ("4 units" if spread else "constant") in reasons["dimensionality"]
-    assert True not in verdicts(tables).values()
+    assert "holds" not in verdicts(tables).values()
 
 
 def test_a_silent_layer_with_fixations_has_no_fields():
@@ -50,12 +50,14 @@ def test_too_few_trials_are_refused():
         analysis.battery(population("log", per_count=3)[0])
 
 
-def test_a_claim_holds_only_if_every_seed_meets_it():
-    def holds(met, leans=None):
-        return judged("", "", "", pd.Series(met), leans and pd.Series(leans)).holds
-
-    assert [holds([True, True]), holds([True, False]), holds([False, False])] == [True, None, False]
-    assert holds([False, False], leans=[True, False]) is None
+def test_uneven_counts_have_a_distance_effect_unless_peaks_are_bare():
+    counts = [1, *range(2, 31, 2)]
+    graded, preferred = population("log", counts, units=96, per_count=20)
+    shown = graded.trials["count"].to_numpy()[:, None]
+    noise = np.random.default_rng(0).normal(0, 0.2, graded.shape)
+    bare = analysis.Recording((shown == preferred) + noise, graded.trials)
+    p = [analysis.battery(each, splits=1)["measures"].distance_p[0] for each in (graded, bare)]
+    assert p[0] < 0.01 < p[1]
 
 
 def test_the_summary_keeps_seeds_that_have_a_measure():

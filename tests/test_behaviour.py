@@ -81,8 +81,9 @@ def test_accuracy_from_tallies():
     rows = [(0, 0, 10, 9), (0, 1, 10, 3), (1, 1, 20, 10)]
     tallies = pd.DataFrame(rows, columns=["sample", "test", "trials", "same"])
     tallies = tallies.assign(set="a", repetition=0)
-    assert summary.matching_accuracy(tallies).loc[0, "all"] == (9 + 7 + 10) / 40
-    assert summary.matching_accuracy(tallies, with_zero=True).loc[0, "a"] == (9 + 7) / 20
+    assert summary.matching_accuracy(tallies).loc[0, "all"] == pytest.approx((19 / 30 + 0.7) / 2)
+    assert summary.matching_accuracy(tallies, with_zero=True).loc[0, "a"] == pytest.approx(0.8)
+    assert summary.matching_accuracy(tallies.assign(same=0)).loc[0, "all"] == 0.5
 
 
 def test_unit_tables_find_a_planted_code_and_none_in_noise():

@@ -13,9 +13,10 @@ from typer.testing import CliRunner
 
 import zsc
 from zsc import ZscError
+from zsc.analysis.claims import counting
 from zsc.cli import app
 from zsc.config import resolve
-from zsc.report import behaviour, export, page, run_page, scenes, study_page
+from zsc.report import export, page, run_page, scenes
 from zsc.runs import analyze
 from zsc.stimuli.gaze import reach, slot_centres
 
@@ -74,6 +75,8 @@ def test_analysing_a_run_covers_every_seed_and_its_untrained_twin(run, tmp_path)
     text = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert text.count("<img") == len(figures)
     assert "The quick recipe, 2 seeds" in text and "data.grid=3" in text
+    verdicts = pd.read_csv(tmp_path / "verdicts.csv").set_index("name")
+    assert verdicts.reason["learns"] == "needs 3 seeds" and verdicts.published.isna().all()
     assert "97.1%" not in text  # the paper's figure is for another task
 
 
@@ -96,9 +99,10 @@ def test_the_solver_counts_the_real_scenes_rightly(run):
 
 def test_a_diverged_seed_is_named_and_lets_no_claim_hold(run, monkeypatch):
     monkeypatch.setattr(zsc.Run, "diverged", [1])
-    tables = analyze.unit_tables(run, splits=2) | {"accuracy": run.final}
+    tables = analyze.unit_tables(run, splits=2)
     assert "diverged" in tables["skipped"].set_index("analysis").reason["all of seed 1"]
-    assert {claim.holds for claim in run_page.unit_claims(tables)} == {None}
+    reasons = {verdict.reason for verdict in run_page.unit_claims(run, tables)}
+    assert reasons == {"a seed could not be analysed"}
 
 
 def test_fixations_spread_as_in_the_authors_program():
@@ -106,54 +110,27 @@ def test_fixations_spread_as_in_the_authors_program():
     np.testing.assert_allclose(scenes.offsets(shown).std(axis=0), 0.061, atol=0.002)
 
 
-def test_a_contrast_is_undecided_until_the_seeds_can_tell():
-    def holds(first, second):
-        return behaviour.contrast_claim("", "", pd.Series(first), pd.Series(second)).holds
+def test_only_the_papers_own_model_as_shipped_is_judged_against_its_figures():
+    def verdicts(model, **overrides):
+        config = resolve("simple", model, overrides=overrides)
+        final = pd.DataFrame(
+            {"seed": seed, "split": split, "accuracy": 0.98 + seed / 1e3}
+            for split in zsc.stimuli.splits(config.data)
+            for seed in range(4)
+        )
+        rows = run_page.final_accuracy({model: SimpleNamespace(config=config, final=final)})
+        learned = pd.DataFrame([(s, n, n) for s in range(4) for n in range(5)])
+        order = run_page.development_claim(
+            rows, learned.set_axis(["seed", "count", "step"], axis=1)
+        )
+        return [*counting.of_accuracy(rows), order]
 
-    high, low = [0.9, 0.91, 0.92, 0.93], [0.5, 0.51, 0.52, 0.53]
-    assert [holds(high, low), holds(low, high), holds(high[:2], low[:2])] == [True, False, None]
-
-
-def test_a_study_sets_published_accuracies_and_leads_beside_ours():
-    scores = {"dual-stream": (0.96, 0.971), "cnn": (0.5, 0.63)}
-    runs = {model: SimpleNamespace(config=resolve("simple", model)) for model in scores}
-    final = pd.DataFrame(
-        {"condition": model, "split": "ood-both", "accuracy": ours + seed / 1e3, "published": paper}
-        for model, (ours, paper) in scores.items()
-        for seed in range(4)
-    )
-    claims = study_page._accuracy_claims(final, runs)
-    assert [(claim.published, claim.holds) for claim in claims] == [
-        ("97.1%", True),
-        ("63.0%", False),
-        ("97.1% against 63.0%", True),
-    ]
-
-
-def test_the_gaze_claims_expect_an_interaction_only_with_covert_attention():
-    rows = [
-        {
-            "task": task,
-            "gaze": gaze,
-            "seed": seed,
-            "accuracy": score + seed / 100 * (gaze == "free"),
-        }
-        for task, fixed in (("simple", 0.8), ("distracters", 0.5))
-        for gaze, score in (("free", 0.9), ("fixed", fixed))
-        for seed in range(5)
-    ]
-    table = pd.DataFrame(rows).assign(chance=0.25)
-    (section,) = behaviour.gaze_sections({"covert attention": table, "no covert attention": table})
-    assert [claim.holds for claim in section.claims] == [True, False]
-
-
-def test_small_counts_first_is_judged_without_the_largest(run):
-    def holds(steps):
-        learned = pd.DataFrame({"seed": 0, "count": range(1, 6), "step": steps})
-        return behaviour.development_claim("", run, learned).holds
-
-    orders = [[10, 20, 30, 40, 15], [40, 30, 20, 10, 50], [10, *[np.nan] * 4]]
-    assert [holds(steps) for steps in orders] == [True, False, None]
+    shipped = {v.subject: v for v in verdicts("dual-stream") if v.claim is counting.MATCHES}
+    assert shipped["dual-stream, ood-both"].published == "97.1%"
+    assert "new to every layer" in shipped["dual-stream, ood-both"].note
+    assert verdicts("cnn")[-1].outcome == "differs"
+    for others in (verdicts("dual-stream", **{"train.epochs": 1}), verdicts("mlp")):
+        assert [(v.outcome, v.published) for v in others] == [("holds", "")] * 3
 
 
 def test_people_are_plotted_beside_the_model_and_names_are_no_formulas(study, tmp_path):

@@ -113,7 +113,8 @@ def test_statistics_agree_with_scipy():
     common = {"task": "t", "model": "m", "recipe": "r", "loss": 0.0, "bias": 0.0, "seed": range(20)}
     seeds = pd.concat(
         pd.DataFrame(
-            common | {"scenes": 10**9, "condition": name, "split": split, "accuracy": values}
+            common
+            | {"scenes": 10**9, "seen": "", "condition": name, "split": split, "accuracy": values}
         )
         for (name, split), values in scores.items()
     ).sample(frac=1, random_state=0)
@@ -134,6 +135,7 @@ def test_statistics_agree_with_scipy():
         row = tests.loc[key]
         assert row.statistic == result.statistic
         assert row.p == pytest.approx(result.pvalue, rel=0.15, abs=1e-3)
+        assert (row.verdict == "holds") == (row.low > 0) and row.low < row.difference < row.high
         assert row.p_bonferroni == pytest.approx(min(1, 2 * row.p))
 
     row = comparisons.summary_table(seeds).set_index(["condition", "split"]).loc["a", "ood-both"]

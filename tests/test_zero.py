@@ -2,11 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 from filelock import FileLock
 from typer.testing import CliRunner
@@ -16,8 +16,7 @@ from zsc.analysis.array_files import read_recording
 from zsc.cli import app
 from zsc.hcnn import nasr, weights
 from zsc.hcnn.network import initial_weights
-from zsc.report import zero_claims
-from zsc.report.zero import headlines, write_page
+from zsc.report.zero import headlines, verdicts, write_page
 from zsc.runs import zero
 from zsc.runs.zero_folder import read_tables
 from zsc.runs.zero_recipe import resolve
@@ -83,12 +82,24 @@ def test_the_command_goes_from_stimuli_to_report(finished):
     assert "&lt;b&gt;réseau 1" in page and "<b>" not in page
 
 
-def test_verdicts_follow_the_measurements(finished):
-    measures = read_tables(finished[0])["behaviour"]
-    assert {claim.holds for claim in zero_claims.naming(measures)} == {None}  # two repetitions
-    many = pd.concat([measures] * 5, ignore_index=True)
-    for accuracy, holds in ((0.8, True), (0.1, False)):
-        assert zero_claims.naming(many.assign(naming_correct=accuracy))[0].holds is holds
+def test_a_small_study_states_its_sample_and_shows_no_published_figure(finished):
+    folder, output = finished
+    assert "8 images a count and set, where the paper has 40" in output
+    assert "10.47" not in output + re.sub("<img.*", "", (folder / "report.html").read_text())
+    table = verdicts(folder).set_index("name")
+    assert set(table.reason["matching"]) == {"needs 3 repetitions"}
+    assert table.reason["trained"] == "needs 3 untrained networks"
+
+
+def test_a_study_without_held_out_statistics_opens_and_gains_them(network, tmp_path, monkeypatch):
+    StandIn(monkeypatch)
+    before = contents(zero.run(network, LEAST, tmp_path))
+    step = json.loads((tmp_path / "steps/narrow.json").read_text())
+    del step["evidence"]
+    (tmp_path / "steps/narrow.json").write_text(json.dumps(step))
+    (tmp_path / "tables/evidence.csv").unlink()
+    assert verdicts(tmp_path).reason.str.contains("repeat its `zsc zero`").all()
+    assert contents(zero.run(network, LEAST, tmp_path)) == before
 
 
 def test_a_finished_study_is_not_redone_or_overwritten(finished, network, monkeypatch):
@@ -134,7 +145,7 @@ def test_a_silent_network_still_gets_a_report(network, tmp_path, monkeypatch):
     folder = zero.run(
         network, resolve("quick", images=4, wide_images=0, initialisations=0), tmp_path
     )
-    assert "Selective units: 0.0%" in headlines(folder)[1]
+    assert "0.0% of units are selective" in headlines(folder)[1]
     assert "No unit is selective" in write_page(folder).read_text()
 
 

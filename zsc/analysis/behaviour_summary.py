@@ -21,7 +21,7 @@ def tally_naming(answers: pd.DataFrame) -> pd.DataFrame:
 
 
 def measures(matching: pd.DataFrame, naming: pd.DataFrame) -> pd.DataFrame:
-    """A row a repetition, with its accuracies. `matching` has `features`: units and pixels."""
+    """A row a repetition, with balanced accuracies. `matching` has `features`: units and pixels."""
     columns = {}
     for features, rows in matching.groupby("features"):
         for prefix, with_zero in ((features, False), (f"{features}_zero", True)):
@@ -37,17 +37,19 @@ def measures(matching: pd.DataFrame, naming: pd.DataFrame) -> pd.DataFrame:
 
 
 def matching_accuracy(matching: pd.DataFrame, *, with_zero: bool = False) -> pd.DataFrame:
-    """A row a repetition; a column for "all" and for each set.
+    """Balanced accuracy: a row a repetition; a column for "all" and for each set.
 
-    `with_zero` keeps the trials in which either image is empty. A third of those match.
+    `with_zero` keeps the trials in which either image is empty. Only a third of those match, so
+    plain accuracy would reward a constant "different".
     """
     if with_zero:
         matching = matching[(matching["sample"] == 0) | (matching["test"] == 0)]
     match = matching["sample"] == matching["test"]
-    scored = matching.assign(right=matching.same.where(match, matching.trials - matching.same))
+    right = matching.same.where(match, matching.trials - matching.same)
+    scored = matching.assign(match=match, right=right)
     scored = pd.concat([scored.assign(set="all"), scored])
-    sums = scored.groupby(["repetition", "set"])[["right", "trials"]].sum()
-    return (sums.right / sums.trials).unstack()
+    sums = scored.groupby(["repetition", "set", "match"])[["right", "trials"]].sum()
+    return (sums.right / sums.trials).groupby(["repetition", "set"]).mean().unstack()
 
 
 def performance_functions(matching: pd.DataFrame) -> pd.DataFrame:
@@ -71,11 +73,23 @@ def condition(naming: pd.DataFrame, name: str, target: int | None = None) -> pd.
     return rows if target is None else rows[rows.target == target]
 
 
+def recall(naming: pd.DataFrame) -> pd.DataFrame:
+    """The share of images named rightly: a row a repetition, a column a true count."""
+    right = naming.images.where(naming["count"] == naming.answer, 0)
+    sums = naming.assign(right=right).groupby(["repetition", "count"])[["right", "images"]].sum()
+    return (sums.right / sums.images).unstack()
+
+
 def naming_accuracy(naming: pd.DataFrame, count: int | None = None) -> pd.Series:
-    """For each repetition, the share of images named rightly: of one true `count`, or of all."""
-    rows = naming if count is None else naming[naming["count"] == count]
-    right = rows.images.where(rows["count"] == rows.answer, 0)
-    return right.groupby(rows.repetition).sum() / rows.groupby("repetition").images.sum()
+    """For each repetition, the `recall` of one true `count`, or its mean over the counts."""
+    return recall(naming if count is None else naming[naming["count"] == count]).mean(axis=1)
+
+
+def detection(naming: pd.DataFrame, count: int) -> pd.Series:
+    """For each repetition, the balanced accuracy of telling `count` from the other counts."""
+    return naming_accuracy(
+        naming.assign(count=naming["count"] == count, answer=naming.answer == count)
+    )
 
 
 def confusion(naming: pd.DataFrame, counts: list[int]) -> pd.DataFrame:

@@ -31,7 +31,7 @@ def unit_tables(recording: Recording, seed: int = 0, fits: bool = True) -> dict[
         "shuffled": null.selective.mean(),
         "variability": variability(recording, curves["paper"]),
     }
-    statistics = evidence.of_preferences(curves["held-out"], len(units))
+    statistics = evidence.of_preferences(curves["held-out"])
     if fits:
         statistics |= evidence.of_scales(curves["held-out"])
     return {

@@ -1,12 +1,15 @@
 """A study's two tables, from the final metrics of every seed in every condition."""
 
 from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from zsc.analysis.statistics import Z, accuracy_estimate, mean_estimate, rank_test
+from zsc.analysis.claims.counting import BEATS, accuracies
+from zsc.analysis.statistics import Estimate, Z, accuracy_estimate, mean_estimate, rank_test
+from zsc.analysis.verdicts import judge
 
 _PAIRS = [("validation", f"ood-{what}") for what in ("shape", "luminance", "both")]
 _PAIRS += [("free", "fixed")]
@@ -34,35 +37,42 @@ def summary_table(seeds: pd.DataFrame) -> pd.DataFrame:
             | {"mean": group.accuracy.mean(), "sd": group.accuracy.std()}
             | {"low": accuracy.low, "high": accuracy.high}
             | {"bias": bias.value, "bias_low": bias.low, "bias_high": bias.high}
+            | {"seen": group.seen.iloc[0]}
         )
     return pd.DataFrame(rows)
 
 
 def tests_table(seeds: pd.DataFrame, contrasts: Iterable[Contrast]) -> pd.DataFrame:
-    """One-sided rank tests, Bonferroni-corrected within each of the two kinds.
+    """Whether the first is above the second: a `verdict` by the interval, and the paper's test.
 
-    Within every condition, validation is tested against each OOD split and free against fixed
-    gaze (Wilcoxon). Between conditions, `contrasts` are tested (Mann–Whitney).
+    Within every condition, validation is set against each OOD split and free against fixed gaze
+    (Wilcoxon). Between conditions, `contrasts` are tested (Mann–Whitney). Those tests are
+    one-sided, and Bonferroni-corrected within each kind; few seeds keep p above `p_least`.
     """
-    accuracy = {
-        name: group.pivot(index="seed", columns="split", values="accuracy")
-        for name, group in seeds.groupby("condition", sort=False)
-    }
+    conditions = dict(list(seeds.groupby("condition", sort=False)))
     rows = []
 
-    def test(kind: str, labels: tuple[str, str, str], first: pd.Series, second: pd.Series) -> None:
+    def measure(name: str, split: str, *minus: str) -> tuple[pd.Series, Estimate]:
+        table = conditions[name].pivot(index="seed", columns="split", values="accuracy")
+        estimates = accuracies(conditions[name])
+        estimate = reduce(Estimate.minus, (estimates[other] for other in minus), estimates[split])
+        return table[split] - table[list(minus)].sum(axis=1), estimate
+
+    def test(kind: str, labels: tuple[str, str, str], *sides: tuple[pd.Series, Estimate]) -> None:
+        (first, ours), (second, theirs) = sides
+        verdict = judge(BEATS, ours.minus(theirs))
         result = rank_test(first, second, paired=kind == "wilcoxon")
-        rows.append((kind, *labels, first.mean() - second.mean(), *result))
+        rows.append((kind, *labels, *verdict.estimate[:3], verdict.outcome, *result))
 
-    for name, table in accuracy.items():
+    for name, table in conditions.items():
         for a, b in _PAIRS:
-            if a in table and b in table:
-                test("wilcoxon", (str(name), a, b), table[a], table[b])
-    for name, other, (split, *minus) in contrasts:
-        first, second = (accuracy[c][split] - accuracy[c][minus].sum(axis=1) for c in (name, other))
-        test("mann-whitney", (" - ".join([split, *minus]), name, other), first, second)
+            if {a, b} <= set(table.split):
+                test("wilcoxon", (name, a, b), measure(name, a), measure(name, b))
+    for name, other, splits in contrasts:
+        sides = measure(name, *splits), measure(other, *splits)
+        test("mann-whitney", (" - ".join(splits), name, other), *sides)
 
-    columns = ["test", "within", "first", "second", "difference", "statistic", "p", "p_least"]
-    tests = pd.DataFrame(rows, columns=columns)
+    columns = ["test", "within", "first", "second", "difference", "low", "high", "verdict"]
+    tests = pd.DataFrame(rows, columns=[*columns, "statistic", "p", "p_least"])
     tests["p_bonferroni"] = np.minimum(1, tests.p * tests.groupby("test").p.transform("size"))
     return tests

@@ -25,19 +25,16 @@ MOST_FIELDS, MOST_PEAKED_FIELDS = 512, 100  # drawn at random: fitting a field i
 FEWEST_RANKS = 6  # that were tried, for the best of them to mean anything
 
 
-def of_preferences(found: Tuning, recorded: int) -> dict[str, Evidence]:
-    """Of the `found` units among all those `recorded`: whether they are tuned, and to what."""
+def of_preferences(found: Tuning) -> dict[str, Evidence]:
+    """Whether the units are tuned, and to what. A network with none has a strength of 0."""
     held, counts = _held_out(found), found.counts
-    strength = tuning.preference_strength(held)
-    evidence = {
-        "tuned": mean_over_units(strength),
-        "tuned_overall": mean_over_units(
-            np.pad(strength, [(0, 0), (0, recorded - len(found.units))])
-        ),
-    }
+    strength = mean_over_units(tuning.preference_strength(held))
+    evidence = {"tuned": strength if strength.units else Evidence(0, np.nan, 0, 0)}
     if len(counts) > 2:
-        at_an_end = np.isin(held.versions.argmax(axis=2), [0, len(counts) - 1])
-        evidence["ends"] = mean_over_units(at_an_end - 2 / len(counts))
+        # Preferences that do not recur would pull a weakly tuned network's share to chance.
+        places = held.versions.argmax(axis=2)
+        recurring = places[:, places[0] == found.places]
+        evidence["ends"] = mean_over_units(np.isin(recurring, [0, len(counts) - 1]).astype(float))
     if counts[0] == 0:
         zero = found.preferred == 0
         responses = held.versions[:, zero] / held.spread[zero, None]
@@ -68,12 +65,18 @@ def of_scales(found: Tuning) -> dict[str, Evidence]:
 
 
 def of_ramps(halves: Halves, found: Tuning) -> dict[str, Evidence]:
-    """The share of units whose response to their preferred count is correlated with time."""
-    _, courses = halves.count_means(halves.recording.activity, found.units)
-    own = courses[:, np.arange(len(found.units)), found.places]
-    flat = own.reshape(-1, own.shape[-1])
-    _, p = tuning.row_correlations(flat, np.broadcast_to(np.arange(flat.shape[1]), flat.shape))
-    return {"ramping": mean_over_units((p < ALPHA).reshape(own.shape[:2]).astype(float))}
+    """The share of units whose trend in time, at their preferred count, recurs when held out.
+
+    The direction must agree: a response that merely drifts is correlated with time too.
+    """
+    chosen, courses = halves.count_means(halves.recording.activity, found.units)
+    rows, time = np.arange(len(found.units)), np.arange(chosen.shape[-1])
+    direction = np.sign(chosen[rows, found.places] @ (time - time.mean()))
+    own = courses[:, rows, found.places] * direction[:, None]
+    flat = own.reshape(-1, len(time))
+    r, p = tuning.row_correlations(flat, np.broadcast_to(time, flat.shape))
+    recurs = (r > 0) & (p / 2 < ALPHA)
+    return {"ramping": mean_over_units(recurs.reshape(own.shape[:2]).astype(float))}
 
 
 def of_number_line(found: Tuning) -> dict[str, Evidence]:

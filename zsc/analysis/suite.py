@@ -71,7 +71,7 @@ class _Battery:
         self.units = anova.selectivity(recording)
         self.halves = Halves.of(recording, seed)
         self.curves = tuning.held_out_tuning(self.halves)
-        self.evidence: dict[str, Evidence] = evidence.of_preferences(self.curves, len(self.units))
+        self.evidence: dict[str, Evidence] = evidence.of_preferences(self.curves)
         self.null = recording.shuffled(self.rng)
         self.tables: Tables = {}
         self.measures: dict[str, Any] = {"trials": len(recording.trials), "units": len(self.units)}
@@ -140,6 +140,7 @@ class _Battery:
     def dimensionality(self) -> None:
         held_out = geometry.cross_validated_curve(self.recording, seed=self.seed)
         paper = geometry.split_half_curve(self.recording, self.splits, seed=self.seed)
+        self.evidence |= evidence.of_dimensions(held_out, len(self.units))
         self.tables |= {"dimensions_held_out": held_out, "dimensions_split_half": paper}
         self.measures |= {
             "dimensions": geometry.dimensionality(held_out),

@@ -14,6 +14,7 @@ RULE = (
     "differs if it lies wholly elsewhere. Otherwise, or with too little data, it is undecided."
 )
 ROUNDING = 1e-9  # a figure this close to a bound is on it
+POINTS = "z.1%"  # the form of a share, or of a difference of two
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,11 @@ class Claim:
     name: str
     statement: str
     statistic: str
+    null: str  # what the claim must be told apart from
     needs: tuple[int, str]  # the smallest sample that can decide, and what it is a sample of
     above: float = 0.0
     below: float = math.inf
-    given: str | None = None  # the name of a claim without which the statistic means nothing
-    published: str = ""
+    given: "Claim | None" = None  # without which the statistic means nothing
     form: str = "z.2f"
 
     @property
@@ -46,9 +47,9 @@ class Verdict:
     estimate: Estimate
     outcome: Literal["holds", "differs", "undecided"]
     reason: str = ""  # why it is undecided, if not for its interval
+    subject: str = ""  # the model or split, where a claim is judged for several
     published: str = ""  # the published figure, where ours can be compared with it
     note: str = ""  # other figures, on which the outcome does not rest
-    subject: str = ""  # the model or split, where a claim is judged for several
 
     @property
     def statement(self) -> str:
@@ -66,18 +67,26 @@ class Verdict:
         """The same figures, undecided."""
         return replace(self, outcome="undecided", reason=reason)
 
+    def __str__(self) -> str:
+        grounds = "; ".join(filter(None, (self.sample, self.reason, self.note)))
+        return f"{self.outcome:>10}  {self.statement}: {self.figure} ({grounds})"
 
-def judge(claim: Claim, estimate: Estimate, premise: Verdict | None = None) -> Verdict:
-    """The verdict on a claim; `premise` is that on the claim which it takes as `given`."""
-    verdict = Verdict(claim, estimate, "undecided", published=claim.published)
+
+def judge(
+    claim: Claim, estimate: Estimate, premise: Verdict | None = None, **labels: str
+) -> Verdict:
+    """The verdict on a claim; `premise` is that on the claim which it takes as `given`.
+
+    `labels` are the verdict's `subject`, `published` and `note`.
+    """
+    verdict = Verdict(claim, estimate, "undecided", **labels)
     fewest, kind = claim.needs
     if estimate.sample < fewest:
         return verdict.withheld(f"needs {fewest} {kind}")
     if not all(map(math.isfinite, estimate)):
         return verdict.withheld("the statistic or its interval is undefined")
     if claim.given and (premise is None or premise.outcome != "holds"):
-        rests_on = premise.claim.statement if premise else claim.given
-        return verdict.withheld(f"rests on “{rests_on}”, which is not shown")
+        return verdict.withheld(f"rests on “{claim.given.statement}”, which is not shown")
     above, below = claim.above + ROUNDING, claim.below - ROUNDING
     if above < estimate.low and estimate.high < below:
         return replace(verdict, outcome="holds")
@@ -86,24 +95,26 @@ def judge(claim: Claim, estimate: Estimate, premise: Verdict | None = None) -> V
     return verdict
 
 
-def judge_all(claims: Iterable[Claim], estimates: Mapping[str, Estimate]) -> dict[str, Verdict]:
-    """Verdicts by name, on the claims that have an estimate. A premise must come first."""
-    verdicts: dict[str, Verdict] = {}
+def judge_all(
+    claims: Iterable[Claim],
+    estimates: Mapping[str, Estimate],
+    published: Mapping[str, str] = {},
+    notes: Mapping[str, str] = {},
+    subject: str = "",
+) -> list[Verdict]:
+    """Verdicts on the claims that have an estimate under their name. A premise must come first."""
+    verdicts: dict[Claim | None, Verdict] = {}
     for claim in claims:
         if claim.name in estimates:
-            premise = verdicts.get(claim.given or "")
-            verdicts[claim.name] = judge(claim, estimates[claim.name], premise)
-    return verdicts
-
-
-def annotated(
-    verdicts: Mapping[str, Verdict], notes: Mapping[str, str], *, comparable: bool
-) -> list[Verdict]:
-    """Verdicts with their notes, and with published figures only if ours are `comparable`."""
-    return [
-        replace(verdict, note=notes.get(name, ""), published=verdict.published * comparable)
-        for name, verdict in verdicts.items()
-    ]
+            verdicts[claim] = judge(
+                claim,
+                estimates[claim.name],
+                verdicts.get(claim.given),
+                subject=subject,
+                published=published.get(claim.name, ""),
+                note=notes.get(claim.name, ""),
+            )
+    return list(verdicts.values())
 
 
 def describe(estimate: Estimate, form: str = "z.2f") -> str:
@@ -121,11 +132,13 @@ def verdict_table(verdicts: Iterable[Verdict]) -> pd.DataFrame:
             "name": verdict.claim.name,
             "subject": verdict.subject,
             "claim": verdict.claim.statement,
+            "verdict": verdict.outcome,
+            **verdict.estimate._asdict(),
+            "reason": verdict.reason,
             "statistic": verdict.claim.statistic,
             "criterion": verdict.claim.criterion,
-            **verdict.estimate._asdict(),
-            "verdict": verdict.outcome,
-            "reason": verdict.reason,
+            "null": verdict.claim.null,
+            "needs": "{} {}".format(*verdict.claim.needs),
             "published": verdict.published,
             "note": verdict.note,
         }

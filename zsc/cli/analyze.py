@@ -179,9 +179,8 @@ def _progress(message: str) -> None:
 
 def _announce(report: "Report", page: Path) -> None:
     print(report.summary)
-    for claim in (claim for section in report.sections for claim in section.claims):
-        verdict = {True: "holds", False: "differs", None: "undecided"}[claim.holds]
-        print(f"{verdict:>10}  {claim.statement}: {claim.measured}")
+    for verdict in report.verdicts:
+        print(verdict)
     if "skipped" in report.tables:
         for row in report.tables["skipped"].drop_duplicates(["analysis", "reason"]).itertuples():
             print(f"{'left out':>10}  {row.analysis}: {row.reason}")

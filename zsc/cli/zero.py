@@ -6,6 +6,9 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from zsc import deadline
+from zsc.cli.sweep import TimeLimit
+
 app = typer.Typer()
 
 Seed = Annotated[int, Option(help="Decides every random draw.")]
@@ -26,6 +29,7 @@ def zero(
     repetitions: Annotated[int | None, Option(help="Of the behaviour; 0 skips it.")] = None,
     initialisations: Annotated[int | None, Option(help="Untrained networks; 0 skips them.")] = None,
     initial_weights: Annotated[str | None, Option(help="Of those: fan-in or xavier.")] = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Run Nasr and Nieder's numerosity-zero study, from stimuli to report. Repeat to resume."""
     from zsc import hcnn
@@ -42,9 +46,10 @@ def zero(
         initialisations=initialisations,
         initial_weights=initial_weights,
     )
-    loaded = hcnn.load(network, seed=seed)
-    folder = study.run(loaded, sizes, out, layer=layer, seed=seed, say=typer.echo)
-    typer.echo("\n".join([*headlines(folder), f"Report: {write_page(folder)}"]))
+    with deadline.limit(time_limit, hard=True):
+        loaded = hcnn.load(network, seed=seed)
+        folder = study.run(loaded, sizes, out, layer=layer, seed=seed, say=typer.echo)
+        typer.echo("\n".join([*headlines(folder), f"Report: {write_page(folder)}"]))
 
 
 @app.command()
@@ -73,10 +78,12 @@ def train_hcnn(
     width: Annotated[float, Option(help="Multiplies every block's number of maps.")] = 1.0,
     image_size: int = 224,
     seed: Seed = 0,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Train the HCNN on an ImageNet-style folder, by the paper's recipe. Repeat to resume."""
     from zsc.runs.zero_training import Settings, train
 
     settings = Settings(epochs, batch_size, learning_rate, initial_weights, width, image_size, seed)
-    typer.echo(train(data, out, settings, typer.echo).to_string(index=False))
+    with deadline.limit(time_limit, hard=True):
+        typer.echo(train(data, out, settings, typer.echo).to_string(index=False))
     typer.echo(f"Snapshots for `zsc zero --network` are in {out / 'snapshots'}")

@@ -8,7 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from zsc.analysis.comparisons import summary_table
+from zsc.analysis.statistics import Estimate, accuracy_estimate
+from zsc.analysis.verdicts import describe
 from zsc.report import style
+from zsc.report.page import Table
 from zsc.report.style import BLUE, GREY, INK, ORANGE, PALETTE, panels, styled
 
 KEY = (
@@ -16,6 +20,24 @@ KEY = (
     "published means, and the dotted line is chance."
 )
 GAZE_COLOURS = {"free": BLUE, "fixed": ORANGE}
+
+
+def table(final: pd.DataFrame) -> Table:
+    """Every condition's accuracy on each split, with what its layers had seen of that split."""
+    summary = summary_table(final)
+    paper = final.groupby(["condition", "split"], sort=False).published.first()
+    shown = summary[["condition", "recipe", "seeds", "diverged", "split"]].assign(
+        accuracy=[
+            describe(Estimate(*row), ".1%") for row in summary[["mean", "low", "high"]].values
+        ],
+        published=paper.map("{:.1%}".format, na_action="ignore").to_numpy(),
+        seen=summary.seen,
+    )
+    bias = summary[["bias", "bias_low", "bias_high"]].to_numpy()
+    shown["over − under"] = [describe(Estimate(*row), "+z.1%") for row in bias]
+    return Table(
+        shown.dropna(axis=1, how="all"), "Means, with 95% intervals over seeds and scenes."
+    )
 
 
 @styled
@@ -40,7 +62,7 @@ def gaze(groups: dict[str, pd.DataFrame]) -> Figure:
         tasks = sorted(table.task.unique(), reverse=True)
         for (task, view), rows in table.groupby(["task", "gaze"]):
             x = tasks.index(task) + {"free": -0.19, "fixed": 0.19}.get(view, 0)
-            style.bar_with_dots(panel, x, rows.accuracy, 0.36, color=GAZE_COLOURS.get(view, GREY))
+            _bar(panel, x, rows, 0.36, GAZE_COLOURS.get(view, GREY))
         panel.set_xticks(range(len(tasks)), tasks)
         mark_chance(panel, table.chance.iloc[0])
         style.percent(panel, top=1.04)
@@ -71,7 +93,7 @@ def draw_bars(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
     """Accuracy on each split, with a diamond where `published` has a figure."""
     groups = dict(list(table.groupby("split", sort=False)))
     for x, (name, rows) in enumerate(groups.items()):
-        style.bar_with_dots(axes, x, rows.accuracy, color=colours[name])
+        _bar(axes, x, rows, 0.7, colours[name])
         if "published" in rows:
             axes.plot(x + 0.42, rows.published.iloc[0], "wD", mec=INK, ms=5, clip_on=False)
     axes.set_xticks(
@@ -80,6 +102,12 @@ def draw_bars(axes: Axes, table: pd.DataFrame, colours: dict[str, str]) -> None:
     axes.set_ylabel("Accuracy")
     mark_chance(axes, table.chance.iloc[0])
     style.percent(axes, top=1.04)
+
+
+def _bar(axes: Axes, x: float, rows: pd.DataFrame, width: float, colour: str) -> None:
+    """Seeds share their scenes, whose error joins the interval; people each see their own."""
+    shared = accuracy_estimate(rows.accuracy, rows.scenes.iloc[0]) if "scenes" in rows else None
+    style.bar_with_dots(axes, x, rows.accuracy, width, shared, color=colour)
 
 
 def mark_chance(axes: Axes, chance: float) -> None:

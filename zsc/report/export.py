@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from zsc.analysis.verdicts import verdict_table
 from zsc.errors import ZscError
 from zsc.report.page import Picture, Report, write_html
 from zsc.runs.files import FORMAT, exclusive, read_manifest, write_csv, write_json
@@ -26,6 +27,8 @@ def check_folder(folder: Path) -> list[str]:
 def write_folder(folder: Path, report: Report) -> Path:
     """Replace an earlier analysis, and nothing else. Returns the page, which is written last."""
     tables = {f"{name}.csv": table for name, table in report.tables.items()}
+    if report.verdicts:
+        tables["verdicts.csv"] = verdict_table(report.verdicts)
     blocks = (block for section in report.sections for block in section.blocks)
     pictures = {f"{block.name}.png": block.png for block in blocks if isinstance(block, Picture)}
     files = [*tables, *pictures, PAGE]

@@ -11,6 +11,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
+from zsc.analysis.verdicts import Verdict
 from zsc.errors import ZscError
 from zsc.report.style import png
 from zsc.storage import atomic, require_writable
@@ -36,23 +37,13 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Claim:
-    """A published claim beside our measurement; `holds` is None where ours cannot decide."""
-
-    statement: str
-    published: str
-    measured: str
-    holds: bool | None = None
-
-
-@dataclass(frozen=True)
 class Section:
     """Its text, then its claims as one table, then its pictures and tables in order."""
 
     title: str
     text: str = ""
     blocks: Sequence[Picture | Table] = ()
-    claims: Sequence[Claim] = ()
+    claims: Sequence[Verdict] = ()
 
 
 @dataclass(frozen=True)
@@ -63,6 +54,10 @@ class Report:
     summary: str
     sections: Sequence[Section]
     tables: dict[str, pd.DataFrame]
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        return [verdict for section in self.sections for verdict in section.claims]
 
 
 def check_page(path: Path) -> None:

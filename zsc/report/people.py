@@ -3,12 +3,12 @@
 import pandas as pd
 
 from zsc import analysis
+from zsc.analysis.claims.people import IMPAIRED, INTERACTION, SPARED, of_people
+from zsc.analysis.verdicts import RULE
 from zsc.report import accuracy
-from zsc.report.claims import probability
-from zsc.report.page import Claim, Picture, Report, Section, Table
+from zsc.report.page import Picture, Report, Section, Table
 
 CHANCE = 1 / 4  # answers are 3, 4, 5 or 6
-PUBLISHED_COSTS = {"distracters": "16.6 points, p < 0.001", "simple": "3.3 points, p = 0.69"}
 
 
 def people_report(trials: pd.DataFrame, models: dict[str, pd.DataFrame]) -> Report:
@@ -40,39 +40,24 @@ def people_report(trials: pd.DataFrame, models: dict[str, pd.DataFrame]) -> Repo
             "Bonferroni-corrected paired t-test.",
         ),
     ]
-    section = Section("Task and gaze", blocks=blocks, claims=_claims(anova, costs))
+    section = Section("Task and gaze", RULE, blocks, of_people(scores, _tests(anova, costs)))
     tables = {"participants": scores, "anova": anova, "gaze_costs": costs}
     return Report("Counting under free and fixed gaze", summary, [section], tables)
 
 
-def _claims(anova: pd.DataFrame, costs: pd.DataFrame) -> list[Claim]:
-    cost = costs.set_index("task")
-    larger = cost.cost["distracters"] > cost.cost["simple"]
-    tests = anova[anova.effect == "task × gaze"]
-    claims = [
-        Claim(
-            "Fixing the gaze costs more with distracters",
-            "F(1, 92) = 10.23, p < 0.01",
-            "; ".join(
-                f"{row.test}: F({row.df}, {row.df_error}) = {row.F:.2f}, {probability(row.p)}"
-                for row in tests.itertuples()
-            ),
-            bool(larger) if (tests.p < 0.05).all() else None,
+def _tests(anova: pd.DataFrame, costs: pd.DataFrame) -> dict[str, str]:
+    """The paper's tests and their paired versions, as a note for each claim."""
+    notes = {
+        INTERACTION.name: "; ".join(
+            f"{row.test}: F({row.df}, {row.df_error}) = {row.F:.2f}, {_p(row.p)}"
+            for row in anova[anova.effect == "task × gaze"].itertuples()
         )
-    ]
-    statements = {
-        "distracters": "Fixed gaze impairs counting among distracters",
-        "simple": "Fixed gaze has no detectable effect on simple counting",
     }
-    for task, statement in statements.items():
-        row = cost.loc[task]
-        detected = bool(row.p_tukey < 0.05)
-        impaired = bool(row.cost > 0) if detected else None
-        measured = (
-            f"{100 * row.cost:.1f} points [{100 * row.low:.1f}, {100 * row.high:.1f}], "
-            f"Tukey {probability(row.p_tukey)}, paired {probability(row.p_paired)}"
-        )
-        agreed = not detected if detected == (row.p_paired < 0.05) else None
-        holds = impaired if task == "distracters" else agreed
-        claims.append(Claim(statement, PUBLISHED_COSTS[task], measured, holds))
-    return claims
+    for row in costs.itertuples():
+        claim = IMPAIRED if row.task == "distracters" else SPARED
+        notes[claim.name] = f"Tukey {_p(row.p_tukey)}, paired {_p(row.p_paired)}"
+    return notes
+
+
+def _p(p: float) -> str:
+    return "p undefined" if pd.isna(p) else "p < 0.001" if p < 0.001 else f"p = {p:.2g}"

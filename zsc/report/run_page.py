@@ -1,25 +1,24 @@
 """The page for one run."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from zsc.analysis.published import comparable_figures
+from zsc.analysis.claims import counting, units
+from zsc.analysis.exposure import exposure
+from zsc.analysis.published import comparable, comparable_figures
 from zsc.analysis.suite import Tables
+from zsc.analysis.verdicts import Verdict
 from zsc.config import changes
 from zsc.report import accuracy, learning, scenes
-from zsc.report.behaviour import accuracy_claim, development_claim, gaze_sections, solver_section
-from zsc.report.claims import coding_claims
+from zsc.report.behaviour import gaze_sections, solver_section
 from zsc.report.curves import learning_curves
 from zsc.report.overview import overview
-from zsc.report.page import Claim, Picture, Report, Section
-from zsc.report.sections import RULE, SCOPE, battery_sections, measures_section
+from zsc.report.page import Picture, Report, Section
+from zsc.report.sections import battery_sections, claims_section, measures_section
 from zsc.runs import analyze
 from zsc.runs.run import Run
+from zsc.runs.study import seed_rows
 from zsc.stimuli import splits as splits_of
-
-PRETRAINING = "The ventral network saw the test letters and luminances in pretraining."
 
 
 def run_report(
@@ -27,30 +26,27 @@ def run_report(
 ) -> Report:
     """Every figure and claim that one run allows."""
     split, config = analyze.chosen_split(run, split), run.config
-    final = final_accuracy(run)
+    final = final_accuracy({config.model_name: run})
     tables = {"accuracy": final, **analyze.development_tables(run)}
     tables |= analyze.unit_tables(run, split, splits, progress)
-    claims = [
-        accuracy_claim(name, rows)
-        for name, rows in final.dropna(subset="published").groupby("split", sort=False)
-    ]
-    claims += [development_claim(config.model_name, run, tables["learned"]), *unit_claims(tables)]
+    claims = counting.of_accuracy(final)
+    claims += [development_claim(final, tables["learned"]), *unit_claims(run, tables)]
 
-    bars = accuracy.conditions(final.assign(condition=config.model_name))
+    bars = accuracy.conditions(final)
     pictures = [
         Picture(bars, f"Fig. 2. {accuracy.KEY}", "accuracy"),
         Picture(learning_curves(run), "Accuracy and loss after each epoch.", "curves"),
     ]
     sections = [
-        Section("Published claims", f"{SCOPE} {RULE}", claims=claims),
+        claims_section(claims),
         stimuli_section(run, split),
-        Section("Accuracy", blocks=pictures),
+        Section("Accuracy", blocks=[*pictures, accuracy.table(final)]),
         *gaze_sections(analyze.gaze_accuracy([run])),
         Section("Development", blocks=learning.pictures({config.model_name: tables})),
     ]
     if analyze.solvable(run):
         tables["integration"] = analyze.integration_table(run, split)
-        sections.append(solver_section({config.model_name: tables["integration"]}))
+        sections.append(solver_section({config.model_name: tables["integration"]}, final))
     if _has_map(run) and {"tuning", "number_line"} <= tables.keys():
         caption = (
             f"Top: the map layer filling in on a scene of {split}; dots mark the true items. "
@@ -70,39 +66,44 @@ def describe(run: Run) -> str:
     devices = dict.fromkeys(place["device"] for place in run.manifest["environments"])
     seeds = f"{len(run.seeds)} seed{'s' * (len(run.seeds) > 1)}"
     text = [f"The {config.recipe} recipe, {seeds}, trained on {' and '.join(devices)}."]
-    if config.recipe != "paper":
+    if config.recipe != "paper" and comparable(config):
         text.append("Published figures come from the paper's recipe, with 20 seeds.")
     if changed := changes(run.config):
         text.append(f"Changed: {', '.join(f'{key}={value}' for key, value in changed.items())}.")
-    if saw_test_letters(run):
-        text.append(PRETRAINING)
+    tested = [split for split in splits_of(config.data) if split.startswith("ood")]
+    if tested:
+        text.append(f"Of {tested[-1]}: {exposure(config, tested[-1])}.")
     for seeds_of, fault in ((run.diverged, "diverged"), (run.unfinished, "are unfinished")):
         if seeds_of:
             text.append(f"Seeds {seeds_of} {fault}.")
     return " ".join(text)
 
 
-def saw_test_letters(run: Run) -> bool:
-    config = run.config
-    letters = config.ventral.letters if config.ventral and config.pretrain else ""
-    return bool(set(letters) & set(config.data.test_letters))
+def final_accuracy(runs: dict[str, Run]) -> pd.DataFrame:
+    """The `seed_rows` of the test splits, beside chance and any published figure that applies."""
+    final = seed_rows(runs).query("split != 'train'")
+    figures = {name: comparable_figures(run.config) for name, run in runs.items()}
+    rows = zip(final.condition, final.split, strict=True)
+    return final.assign(
+        chance=[1 / len(runs[name].config.data.counts) for name in final.condition],
+        published=[figures[name].get(split, np.nan) for name, split in rows],
+    )
 
 
-def final_accuracy(run: Run) -> pd.DataFrame:
-    """Each seed's test accuracy, beside chance and any published figure that applies."""
-    config = run.config
-    figures = comparable_figures(config)
-    final = run.final.query("split != 'train'")[["seed", "split", "accuracy", "bias"]]
-    paper = [figures.get(split, np.nan) for split in final.split]
-    return final.assign(chance=1 / len(config.data.counts), published=paper)
+def development_claim(final: pd.DataFrame, learned: pd.DataFrame) -> Verdict:
+    """For one condition's `final_accuracy` and the steps at which it `learned` each count."""
+    return counting.of_development(learned, final.model.iloc[0], counting.learns(final))
 
 
-def unit_claims(tables: Tables) -> list[Claim]:
-    """The battery's claims; none can hold for every seed if a seed could not be analysed."""
-    if "measures" not in tables:
+def unit_claims(run: Run, tables: Tables) -> list[Verdict]:
+    """The battery's claims. None is decided on a choice of seeds."""
+    if "evidence" not in tables:
         return []
-    whole = len(tables["measures"]) == tables["accuracy"].seed.nunique()
-    return [claim if whole else replace(claim, holds=None) for claim in coding_claims(tables)]
+    papers = (run.config.task, run.config.model_name) == ("simple", "dual-stream")
+    verdicts = units.of_units(tables, comparable=papers and comparable(run.config))
+    if len(tables["measures"]) < len(run.seeds):
+        return [verdict.withheld("a seed could not be analysed") for verdict in verdicts]
+    return verdicts
 
 
 def stimuli_section(run: Run, split: str) -> Section:

@@ -1,17 +1,15 @@
 """The battery's figures, with their captions, as sections of a page."""
 
+from zsc.analysis.claims.units import of_units
 from zsc.analysis.suite import Tables, summarise
+from zsc.analysis.verdicts import RULE, Verdict
 from zsc.report import coding, population
-from zsc.report.claims import coding_claims
 from zsc.report.page import Picture, Report, Section, Table
 
 SCOPE = (
-    "Published figures and figure numbers are those of Thompson and colleagues. Their claims about "
-    "units concern the dual-stream network's recurrent layer on simple counting."
-)
-RULE = (
-    "Brackets and bands are 95% intervals over seeds. A claim about single networks "
-    "holds if every seed bears it out, and differs if none even leans its way."
+    "Claims, figure numbers and published figures are those of Thompson and colleagues, whose "
+    "claims about units concern the dual-stream network's recurrent layer on simple counting. "
+    "Published figures stand only beside a task and model of theirs, with no setting changed."
 )
 # The table that a figure needs, the function that draws it, and its caption.
 NUMBER = [
@@ -69,9 +67,16 @@ SPACE = [
 def recording_report(title: str, summary: str, tables: Tables) -> Report:
     """The page for one recording's `analysis.battery`."""
     seeded = {name: table.assign(seed=0) for name, table in tables.items()}
-    claims = Section("Published claims", SCOPE, claims=coding_claims(seeded))
-    sections = [claims, *battery_sections(seeded), measures_section(seeded)]
+    sections = [
+        claims_section(of_units(seeded)),
+        *battery_sections(seeded),
+        measures_section(seeded),
+    ]
     return Report(title, summary, sections, tables)
+
+
+def claims_section(verdicts: list[Verdict]) -> Section:
+    return Section("Claims", f"{RULE} {SCOPE}", claims=verdicts)
 
 
 def battery_sections(tables: Tables) -> list[Section]:

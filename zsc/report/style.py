@@ -16,7 +16,7 @@ from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from zsc.analysis.statistics import mean_interval
+from zsc.analysis.statistics import Estimate, mean_estimate, mean_interval
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -80,8 +80,18 @@ def count_colours(counts: Any, colour_map: str = "plasma") -> dict[int, Any]:
     return dict(zip(levels.tolist(), map(tuple, colours), strict=True))
 
 
-def bar_with_dots(axes: Axes, x: float, values: Any, width: float = 0.7, **bar: Any) -> None:
-    """The mean as a bar, each seed or person as a dot, and the 95% interval."""
+def bar_with_dots(
+    axes: Axes,
+    x: float,
+    values: Any,
+    width: float = 0.7,
+    estimate: Estimate | None = None,
+    **bar: Any,
+) -> None:
+    """The mean as a bar, each seed or person as a dot, and the 95% interval.
+
+    That is the `estimate`'s, or by default Student's.
+    """
     values = np.asarray(values, float)
     values = values[np.isfinite(values)]
     if not len(values):
@@ -90,7 +100,8 @@ def bar_with_dots(axes: Axes, x: float, values: Any, width: float = 0.7, **bar: 
     if len(values) > 1:
         spread = np.linspace(-0.3, 0.3, len(values)) * width
         axes.plot(x + spread, values, ".", color=INK, alpha=0.55, markersize=3.5, clip_on=False)
-        axes.vlines(x, *mean_interval(values), color=INK, linewidth=1.4)
+        _, low, high, _ = estimate or mean_estimate(values)
+        axes.vlines(x, low, high, color=INK, linewidth=1.4)
 
 
 def line_with_band(axes: Axes, x: Any, values: Any, **line: Any) -> None:

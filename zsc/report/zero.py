@@ -1,14 +1,20 @@
 """The numerosity-zero study as one HTML page."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from zsc.analysis.behaviour_summary import measures as measures_of
+from zsc.analysis.claims import zero as claims
 from zsc.analysis.suite import Tables
-from zsc.report import zero_claims as claims
+from zsc.analysis.verdicts import RULE, Verdict, verdict_table
+from zsc.hcnn import NETWORKS
+from zsc.hcnn.network import ARCHITECTURES
 from zsc.report import zero_figures as figures
 from zsc.report.page import Picture, Section, Table, write_html
 from zsc.runs.files import read_manifest
 from zsc.runs.zero_folder import MANIFEST, read_tables
+from zsc.runs.zero_recipe import RECIPES
 from zsc.stimuli.dots import NARROW, SETS, WIDE, WIDE_RADIUS
 
 OVERVIEW = {
@@ -19,61 +25,93 @@ OVERVIEW = {
     "r2_log": "r², log",
     "code": "Code",
 }
+PAPER_SIZES = ("images", "wide_images", "pool_images")
+HEADLINES = ("tuned", "trained", "zero", "log_code", "matching", "naming")
 
 
 def write_page(folder: Path) -> Path:
     """Write `report.html` in a finished study's folder."""
-    manifest, tables = read_manifest(folder / MANIFEST, settings=dict), read_tables(folder)
-    settings = manifest["settings"]
-    sections = [_stimuli(tables), _units(tables)]
+    manifest, tables = _read(folder)
+    settings, verdicts = manifest["settings"], _judged(manifest, tables)
+    sections = {"stimuli": _stimuli(tables), "narrow": _units(tables)}
     if settings["wide_images"]:
-        sections.append(_wide(tables))
+        sections["wide"] = _wide(tables)
     if settings["initialisations"]:
-        sections.append(_untrained(tables, manifest))
+        sections["untrained"] = _untrained(tables, manifest)
     if "behaviour" in tables:
-        sections += _behaviour(tables, settings)
+        sections |= _behaviour(tables, settings)
     elif settings["repetitions"]:
-        sections.append(Section("Behaviour", "No unit is selective, so none can be read out."))
-    summary = (
-        f"{_scope(manifest)} Published figures are those of Nasr and Nieder (2021), for their HCNN "
-        "trained on ImageNet. A verdict is on the statement, at p < 0.01, and not on the number."
-    )
+        sections["none"] = Section("Behaviour", "No unit is selective, so none can be read out.")
+    summary = f"{_scope(manifest)} Claims are those of Nasr and Nieder (2021). {RULE} "
+    if _comparable(manifest):
+        summary += "Published figures are for their HCNN; no verdict rests on them."
+    else:
+        summary += "Their figures are left out: the network, layer or sample here is another."
     title = f"Numerosity zero in {manifest['network']}"
-    return write_html(folder / "report.html", title, summary, sections)
+    judged = [replace(section, claims=verdicts.get(key, ())) for key, section in sections.items()]
+    return write_html(folder / "report.html", title, summary, judged)
+
+
+def verdicts(folder: Path) -> pd.DataFrame:
+    """Every verdict on a finished study, a row each."""
+    parts = _judged(*_read(folder))
+    return verdict_table(verdict for part in parts.values() for verdict in part)
 
 
 def headlines(folder: Path) -> list[str]:
     """A finished study's main results, as lines for the terminal."""
-    manifest, tables = read_manifest(folder / MANIFEST, settings=dict), read_tables(folder)
-    selective, zero = claims.selective(tables, "narrow")
-    lines = {"Selective units": selective, "Preferring zero": zero}
+    manifest, tables = _read(folder)
+    every = (verdict for part in _judged(manifest, tables).values() for verdict in part)
+    main = (verdict for verdict in every if verdict.claim.name in HEADLINES and not verdict.subject)
+    return [_scope(manifest), *map(str, main)]
+
+
+def _read(folder: Path) -> tuple[dict[str, Any], Tables]:
+    return read_manifest(folder / MANIFEST, settings=dict), read_tables(folder)
+
+
+def _judged(manifest: dict[str, Any], tables: Tables) -> dict[str, list[Verdict]]:
+    """The verdicts of each section."""
+    comparable, fresh = _comparable(manifest), manifest["settings"]["fresh_images"]
+    parts = {
+        part: claims.of_tuning(tables, part, comparable=comparable)
+        for part in tables["summary"].part.unique()
+    }
     if "behaviour" in tables:
-        lines["Matching"] = claims.matching(tables)[0]
-        lines["Categorising"] = claims.naming(tables["behaviour"])[0]
-    return [
-        _scope(manifest),
-        *(
-            f"{name}: {c.measured} (trained HCNN, published: {c.published})"
-            for name, c in lines.items()
-        ),
-    ]
+        parts["matching"] = claims.of_matching(
+            tables["matching"], fresh=fresh, comparable=comparable
+        )
+        parts["naming"] = claims.of_naming(tables["naming"], fresh=fresh, comparable=comparable)
+    return parts
+
+
+def _comparable(manifest: dict[str, Any]) -> bool:
+    """Whether this is a named network's last layer, on the paper's number of images."""
+    settings = manifest["settings"]
+    last = len(ARCHITECTURES[manifest["architecture"]].OUTPUTS)
+    whole = all(settings[size] in (0, getattr(RECIPES["paper"], size)) for size in PAPER_SIZES)
+    return manifest["network"] in NETWORKS and settings["layer"] == last and whole
 
 
 def _scope(manifest: dict[str, Any]) -> str:
     settings = manifest["settings"]
     text = (
         f"{manifest['network']}, layer {settings['layer']}, {settings['name']} recipe, "
-        f"seed {settings['seed']}, on {manifest['device']}."
+        f"seed {settings['seed']}, on {manifest['device']}. Units are tested on "
+        f"{settings['images']} images a count and set"
     )
+    usual = RECIPES["paper"].images
+    if settings["images"] != usual:
+        text += f", where the paper has {usual}: the selective share grows with that number"
     if not settings["repetitions"]:
-        return text
+        return f"{text}."
     images = len(SETS) * len(NARROW) * settings["pool_images"]
     pools = f"disjoint training and test pools of {images:,} images each"
     if settings["fresh_images"]:
-        return f"{text} Each of {settings['repetitions']} repetitions draws new, {pools}."
+        return f"{text}. Each of {settings['repetitions']} repetitions draws new, {pools}."
     return (
-        f"{text} All {settings['repetitions']} repetitions deal trials from the same {pools}, "
-        "where the paper draws new images: intervals and tests over repetitions are too confident."
+        f"{text}. All {settings['repetitions']} repetitions deal trials from the same {pools}, "
+        "where the paper draws new images; so each verdict's interval is that of one repetition."
     )
 
 
@@ -101,8 +139,8 @@ def _units(tables: Tables) -> Section:
     blocks += [
         Picture(
             figures.population(tables, "narrow", "paper"),
-            "Fig. 3A–C, by the paper's method: the same images pick a unit's preferred count and "
-            "draw its curve, so even noise would peak there.",
+            "Fig. 3A–C, by the paper's circular method: the same images pick a unit's preferred "
+            "count and draw its curve, so even noise would peak there.",
         ),
         Picture(
             figures.population(tables, "narrow", "held-out"),
@@ -114,8 +152,8 @@ def _units(tables: Tables) -> Section:
         ),
         Table(
             effects[list(OVERVIEW)].rename(columns=OVERVIEW),
-            "The code is log or linear only if units that prefer an inner count fall off on both "
-            "sides; otherwise it is monotonic, or none.",
+            "The paper's curves are circular, and name no code. Held out, the code is log or "
+            "linear if units for an inner count fall off on both sides, and monotonic if none do.",
         ),
     ]
     return Section(
@@ -123,7 +161,6 @@ def _units(tables: Tables) -> Section:
         "A unit is selective if count has an effect (p < 0.01) and neither the set nor their "
         "interaction has.",
         blocks,
-        claims.selective(tables, "narrow") + claims.tuning(tables),
     )
 
 
@@ -135,7 +172,6 @@ def _wide(tables: Tables) -> Section:
             Picture(figures.displays(WIDE[::3]), "Example displays."),
             Picture(figures.population(tables, "wide", "paper"), "Fig. S1."),
         ],
-        claims.selective(tables, "wide"),
     )
 
 
@@ -147,19 +183,18 @@ def _untrained(tables: Tables, manifest: dict[str, Any]) -> Section:
         f"{settings['initialisations']} of the {manifest['architecture']} architecture, with "
         f"{settings['initial_weights']} weights, each on new images. The standard error of a point "
         f"on a unit's curve is {errors['untrained']:.2f} of the curve's range, against "
-        f"{errors['narrow']:.2f} in {manifest['network']} (published: 0.35 against 0.043).",
+        f"{errors['narrow']:.2f} in {manifest['network']}.",
         [
             Picture(
                 figures.population(tables, "untrained", "paper"),
                 "Fig. S2. A dot is a network; bars and bands are 95% intervals over networks.",
             )
         ],
-        claims.selective(tables, "untrained"),
     )
 
 
-def _behaviour(tables: Tables, settings: dict[str, Any]) -> list[Section]:
-    measures = tables["behaviour"]
+def _behaviour(tables: Tables, settings: dict[str, Any]) -> dict[str, Section]:
+    measures = measures_of(tables["matching"], tables["naming"])
     trials = len(SETS) * len(NARROW) * settings["pool_images"] // 2
     matching = Section(
         "Matching",
@@ -170,11 +205,10 @@ def _behaviour(tables: Tables, settings: dict[str, Any]) -> list[Section]:
             Picture(figures.matching(tables), "Fig. 4A–B. Bands are 95% intervals."),
             Picture(
                 figures.accuracy(measures),
-                "A dot is a repetition; the line is the best constant answer. Two empty displays "
+                "A dot is a repetition; the line is any constant answer. Two empty displays "
                 "have equal pixels, so the baseline can match them without counting.",
             ),
         ],
-        claims.matching(tables),
     )
     naming = Section(
         "Categorising and silencing",
@@ -189,6 +223,5 @@ def _behaviour(tables: Tables, settings: dict[str, Any]) -> list[Section]:
             ),
             Picture(figures.silencing(measures), "Fig. 4F for every count, and Fig. 4G."),
         ],
-        claims.naming(measures),
     )
-    return [matching, naming]
+    return {"matching": matching, "naming": naming}

@@ -132,18 +132,18 @@ def accuracy(measures: pd.DataFrame) -> Figure:
     """Matching by stimulus set, from the selective units and from the pixels."""
     figure, axes = panels(1, 2, (4.3, 2.9), sharey=True)
     groups = ("all", *SETS)
-    # Two in three trials with zero do not match.
-    kinds = (("", "All trials", 1 / 2), ("_zero", "Trials with zero", 2 / 3))
-    for panel, (suffix, title, guess) in zip(axes, kinds, strict=True):
+    for panel, (suffix, title) in zip(
+        axes, {"": "All trials", "_zero": "Trials with zero"}.items(), strict=True
+    ):
         for shift, features, colour in ((-0.2, "units", BLUE), (0.2, "pixels", GREY)):
             for place, name in enumerate(groups):
                 values = measures[f"matching_{features}{suffix}_{name}"]
                 label = None if place else features
                 style.bar_with_dots(panel, place + shift, values, 0.38, color=colour, label=label)
-        panel.axhline(guess, color=INK, linestyle=":", linewidth=1)
+        panel.axhline(1 / 2, color=INK, linestyle=":", linewidth=1)
         panel.set_xticks(range(len(groups)), groups)
         panel.set(title=title, xlabel="Stimulus set")
-    axes[0].set_ylabel("Matching accuracy")
+    axes[0].set_ylabel("Balanced accuracy")
     style.percent(axes[0], 1.03)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right upper")
     return figure
@@ -186,6 +186,6 @@ def silencing(measures: pd.DataFrame) -> Figure:
         style.bar_with_dots(right, place, measures[f"naming_{kind}"], color=BLUE)
     right.axhline(1 / len(NARROW), color=INK, linestyle=":", linewidth=1)
     right.set_xticks((0, 1), ("correct", "error"))
-    right.set(title="All counts", xlabel="Matching trial")
+    right.set(title="Mean over counts", xlabel="Matching trial")
     style.percent(left, 1.03)
     return figure

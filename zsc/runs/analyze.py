@@ -21,6 +21,7 @@ Progress = Callable[[str], None]
 CURVE_POINTS = 300
 UNTRAINED = (
     "measures",
+    "evidence",
     "units",
     "preferences",
     "sample_size",
@@ -133,7 +134,9 @@ def gaze_accuracy(runs: Iterable[Run]) -> dict[str, pd.DataFrame]:
             name += " (another run)"
         rows = run.final[run.final.split.isin(views)].rename(columns={"split": "gaze"})
         chance = 1 / len(config.data.counts)
-        groups[name][task] = rows[["seed", "gaze", "accuracy"]].assign(task=task, chance=chance)
+        groups[name][task] = rows[["seed", "gaze", "accuracy"]].assign(
+            task=task, chance=chance, scenes=config.data.test_size, covert=config.data.covert
+        )
     return {name: pd.concat(tasks.values(), ignore_index=True) for name, tasks in groups.items()}
 
 

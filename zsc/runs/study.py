@@ -10,7 +10,7 @@ import pandas as pd
 
 from zsc.analysis.comparisons import summary_table, tests_table
 from zsc.analysis.exposure import exposure
-from zsc.analysis.published import comparable_figures
+from zsc.analysis.published import comparable, comparable_figures
 from zsc.errors import ZscError
 from zsc.runs.files import FORMAT, write_csv, write_json
 from zsc.runs.run import Run
@@ -46,12 +46,15 @@ def check_folder(folder: Path) -> None:
 
 
 def seed_rows(runs: Mapping[str, Run]) -> pd.DataFrame:
-    """The final metrics of each condition, seed and split, with the number of `scenes` scored."""
+    """The final metrics of each condition, seed and split, with what is needed to judge them."""
     finals = {}
     for name, run in runs.items():
         config, final = run.config, run.final
-        scenes = np.where(final.split == "train", config.data.train_size, config.data.test_size)
-        finals[name, config.task, config.model_name, config.recipe] = final.assign(scenes=scenes)
+        finals[name, config.task, config.model_name, config.recipe] = final.assign(
+            scenes=np.where(final.split == "train", config.data.train_size, config.data.test_size),
+            seen=[exposure(config, split) for split in final.split],
+            comparable=comparable(config),
+        )
     keys = ["condition", "task", "model", "recipe"]
     return pd.concat(finals, names=keys).reset_index(keys).reset_index(drop=True)
 
@@ -65,8 +68,6 @@ def tabulate(study: StudyFile, jobs: list[Job], folder: Path) -> Study:
     figures = {name: comparable_figures(run.config) for name, run in runs.items()}
     rows = zip(summary.condition, summary.split, strict=True)
     summary["published"] = pd.Series([figures[c].get(split) for c, split in rows], dtype=float)
-    rows = zip(summary.condition, summary.split, strict=True)
-    summary["seen"] = [exposure(runs[name].config, split) for name, split in rows]
     tables = {"seeds": seeds, "summary": summary, "tests": tests_table(seeds, study.contrasts)}
     conditions = [
         {"name": name, "run": os.path.relpath(run.folder, folder), "seeds": run.seeds}

@@ -77,7 +77,8 @@ class _Study:
     seed: int
     say: Callable[[str], None]
 
-    def run(self) -> None:
+    def steps(self) -> dict[str, Callable[[], Tables]]:
+        """Repetitions need "narrow"; otherwise each step stands alone."""
         recipe = self.recipe
         steps: dict[str, Callable[[], Tables]] = {"narrow": self.narrow}
         if recipe.wide_images:
@@ -86,9 +87,14 @@ class _Study:
             f"untrained-{i}": partial(self.untrained, i) for i in range(recipe.initialisations)
         }
         steps |= {f"repetition-{i}": partial(self.repetition, i) for i in range(recipe.repetitions)}
+        return steps
+
+    def run(self) -> None:
+        recipe, steps = self.recipe, self.steps()
         gathered = defaultdict(list)
         for number, (name, step) in enumerate(steps.items(), 1):
-            if load_step(self.folder, name) is None:
+            done = load_step(self.folder, name)
+            if done is None or ("summary" in done and "evidence" not in done):
                 self.say(f"step {number} of {len(steps)}: {name}")
                 save_step(self.folder, name, step())
                 if recipe.fresh_images or not name.startswith("repetition"):
@@ -127,7 +133,7 @@ class _Study:
         return self.tuning(self.record(network, dots, "untrained", index), "untrained", index)
 
     def tuning(self, recording: Recording, part: str, index: int) -> Tables:
-        tables = unit_tables(recording, self.seed)
+        tables = unit_tables(recording, self.seed, fits=part == "narrow")
         return {key: table.assign(part=part, network=index) for key, table in tables.items()}
 
     def repetition(self, index: int) -> Tables:
