@@ -5,7 +5,7 @@ set -euo pipefail
 python=$(realpath -s "${1:-.venv/bin/python}")
 work=$(mktemp -d /run/zsc-slurm.XXXXXX)
 chmod 755 "$work"
-trap 'scancel --user root; kill $(jobs -p); wait; rm -rf "$work"' EXIT
+trap 'scancel --user root; kill $(jobs -pr); wait; rm -rf "$work"' EXIT
 export SLURM_CONF=$work/slurm.conf ZSC_CACHE=$work/cache
 cd "$work"
 
