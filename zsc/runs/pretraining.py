@@ -44,9 +44,8 @@ def load_ventral(path: Path) -> FrozenVentral:
 
 def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
     assert config.ventral and config.pretrain
-    settings = [
-        asdict(part) for part in (config.ventral, config.pretrain, *_scene_settings(config))
-    ]
+    settings = [asdict(config.ventral), asdict(config.pretrain)]
+    settings += map(asdict, _scene_settings(config))
     name = digest(settings, config.model.standardise, _code(), devices.training_format())
     path = cache_folder("ventral") / f"{name}.safetensors"
     with locked(path.with_suffix(".lock")):

@@ -146,7 +146,7 @@ class Block:
         """Host copies of the members as they stand. A finished one needs no optimiser state."""
         moments = jax.tree.leaves(self.state.moments) if self.step < self.learner.steps else []
         # The CPU hands out views of buffers that the next chunk overwrites.
-        fetch = np.array if devices.on_cpu() else np.asarray
+        fetch: Any = np.array if devices.on_cpu() else np.asarray
         arrays = jax.tree.map(fetch, jax.device_get((self.state.params, moments)))
         scores = {name: np.concatenate(parts, axis=1) for name, parts in self._scores.items()}
         members = []
