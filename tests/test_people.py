@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from populations import participant
-from scipy import stats
+from statsmodels.formula.api import ols
+from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
 from zsc import ZscError, analysis
+from zsc.analysis.people import GAZES, TASKS
 
 CLEAN = participant(3, trials=5)
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
@@ -26,18 +28,21 @@ def read(tmp_path, text, encoding="utf-8"):
     return analysis.read_trials(tmp_path / "synthetic.csv")
 
 
-def test_both_anovas_agree_with_their_formulas(accuracy):
-    scores = accuracy.accuracy.to_numpy().reshape(24, 4)
-    table = analysis.gaze_anova(accuracy).set_index(["test", "effect"])
-    contrasts = {"task": [1, 1, -1, -1], "gaze": [1, -1, 1, -1], "task × gaze": [1, -1, -1, 1]}
-    for effect, weights in contrasts.items():
-        between, repeated = table.loc["between", effect], table.loc["repeated", effect]
-        contrast = scores @ weights
-        expected = 24 * contrast.mean() ** 2 / 4 / scores.var(axis=0, ddof=1).mean()
-        np.testing.assert_allclose(between[["F", "df", "df_error"]], [expected, 1, 92])
-        paired = stats.ttest_1samp(contrast, 0)
-        expected = [paired.statistic**2, 23, paired.pvalue]
-        np.testing.assert_allclose(repeated[["F", "df_error", "p"]], expected)
+@pytest.mark.parametrize("people", [2, 5, 24])
+def test_both_anovas_agree_with_statsmodels(accuracy, people):
+    scores = accuracy[: 4 * people].sample(frac=1, random_state=0)
+    ours = analysis.gaze_anova(scores).set_index("test")[["F", "df", "df_error", "p"]]
+    between = anova_lm(ols("accuracy ~ C(task, Sum) * C(gaze, Sum)", scores).fit(), typ=3)
+    expected = between.assign(error=between.df["Residual"])[["F", "df", "error", "PR(>F)"]]
+    np.testing.assert_allclose(ours.loc["between"], expected[1:4], atol=1e-12)
+    within = AnovaRM(scores, "accuracy", "participant", ["task", "gaze"]).fit().anova_table
+    np.testing.assert_allclose(ours.loc["repeated"], within, atol=1e-12)
+
+
+def test_the_anova_takes_more_people_than_a_design_matrix_could(accuracy):
+    crowd = accuracy.iloc[np.tile(np.arange(96), 1000)].assign(participant=np.arange(96_000) // 4)
+    few, many = (analysis.gaze_anova(table).F[3:] for table in (accuracy, crowd))
+    np.testing.assert_allclose(many, few * 23_999 / 23)
 
 
 def test_gaze_costs_find_the_planted_ones_and_agree_with_statsmodels(accuracy):
@@ -70,8 +75,10 @@ def test_aborted_timed_out_and_practice_trials_do_not_count(tmp_path):
         TEXT.upper().replace("_", " ").replace(",", ", "),
         "\ufeff" + TEXT.replace("\n", "\r\n"),
         "Counting study, Zoë\n\n" + TEXT.replace("\n", ",,\n,,,\n\n"),
+        CLEAN.assign(Task=CLEAN.Task.map(TASKS), View=CLEAN.View.map(GAZES), Aborted="").to_csv(),
+        CLEAN.rename(columns={"Subject_Number": "subject_id", "Accuracy": "correct"}).to_csv(),
     ],
-    ids=["semicolons", "tabs", "quoted", "booleans", "reordered", "typed", "excel", "untidy"],
+    ids=lambda text: text[:20],
 )
 def test_files_as_people_save_them_give_the_clean_result(tmp_path, text):
     pd.testing.assert_frame_equal(read(tmp_path, text), read(tmp_path, TEXT))
@@ -81,7 +88,7 @@ def test_files_as_people_save_them_give_the_clean_result(tmp_path, text):
     "text, message",
     [
         (CLEAN.drop(columns="View").to_csv(), "no column View$"),
-        (CLEAN.assign(Accuracy=[1, None] * 10).to_csv(), "line 3: Accuracy is ''"),
+        (CLEAN.assign(Accuracy=[1, None] * 10).to_csv(), "if empty means wrong"),
         (CLEAN.assign(Task=2).to_csv(), "line 2: Task is '2'"),
         (CLEAN.assign(view=0).to_csv(), "two columns named View"),
         (TEXT + "Total,20\n", "line 22: 2 cells"),
@@ -96,9 +103,10 @@ def test_a_bad_file_names_its_cause(tmp_path, text, message):
         analysis.gaze_anova(analysis.participant_accuracy(read(tmp_path, text)))
 
 
-def test_another_encoding_is_named(tmp_path):
-    with pytest.raises(ZscError, match="UTF-8"):
-        read(tmp_path, TEXT, "utf-16")
+@pytest.mark.parametrize("encoding, line", [("utf-16", 1), ("cp1252", 2)])
+def test_another_encoding_is_named(tmp_path, encoding, line):
+    with pytest.raises(ZscError, match=f"not UTF-8: line {line}"):
+        read(tmp_path, CLEAN.assign(Subject_Number=["Zoë", "Zoé"] * 10).to_csv(), encoding)
 
 
 def test_a_copied_file_is_not_counted_twice(tmp_path):

@@ -12,7 +12,7 @@ from filelock import FileLock
 from typer.testing import CliRunner
 
 from zsc import ZscError, hcnn
-from zsc.analysis.array_files import read_recording
+from zsc.analysis.files import read_recording
 from zsc.cli import app
 from zsc.hcnn import nasr, weights
 from zsc.hcnn.network import initial_weights

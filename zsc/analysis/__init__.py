@@ -1,8 +1,8 @@
 """Analyses of any network's activity: a `Recording` goes in, tables come out."""
 
 from zsc.analysis.anova import preferences, selective_share, selectivity
-from zsc.analysis.array_files import read_recording
 from zsc.analysis.development import count_accuracy, learned_at, milestone_confusions
+from zsc.analysis.files import read_recording, read_trials
 from zsc.analysis.gaussians import fit_gaussians
 from zsc.analysis.geometry import (
     cross_validated_curve,
@@ -21,7 +21,6 @@ from zsc.analysis.spatial import (
     width_against_eccentricity,
 )
 from zsc.analysis.suite import battery, summarise
-from zsc.analysis.trial_files import read_trials
 from zsc.analysis.tuning import (
     Tuning,
     distance_effect,

@@ -30,7 +30,7 @@ def selectivity(recording: Recording, alpha: float = ALPHA) -> pd.DataFrame:
         raise ZscError("too few trials: the ANOVA needs a second trial of some count and set")
     contrasts = _contrasts(*sizes.shape)
     # With gaps, each unit has a matrix of its own for every effect.
-    values_each = max(len(recording.trials), sizes.size**2 * recording.gaps.any())
+    values_each = max(len(recording.trials), sizes.size**2 if recording.gaps.any() else 0)
     pieces = [
         _anova(recording.block(units=units), recording.cells, sizes.shape, contrasts)
         for units in slices(recording.unit_count, values_each)

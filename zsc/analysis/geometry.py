@@ -91,7 +91,7 @@ def cross_validated_curve(recording: Recording, repeats: int = 2, seed: int = 0)
         halves = [np.array_split(rng.permutation(n), 2) for n in responses.shape]
         rows, columns = halves[::-1] if responses.wide else halves
         turns = itertools.product((rows, rows[::-1]), (columns, columns[::-1]))
-        quarters.append([_explained(responses, *down, *across, ranks) for down, across in turns])
+        quarters.append([_explained(responses, down, across, ranks) for down, across in turns])
     shares = np.array(quarters) / responses.squares.sum()
     best = (shares >= shares.max(axis=-1, keepdims=True) - 1e-6).argmax(axis=-1)
     return _curve(shares.sum(axis=1), first_rank=0).assign(best_sd=best.std(ddof=1))
@@ -148,7 +148,9 @@ def _component_scores(responses: _Centred, kept: int, rng: np.random.Generator) 
     product = rng.standard_normal((min(responses.shape), kept + SPARE))
     for _ in range(PASSES):
         basis = np.linalg.qr(product).Q
-        product = sum(strip.T @ (strip @ basis) for strip in responses.strips())
+        product = np.zeros_like(basis)
+        for strip in responses.strips():
+            product += strip.T @ (strip @ basis)
     squares, turn = _principal_axes(basis.T @ product, kept)
     axes = basis @ turn
     if responses.wide:
@@ -173,10 +175,8 @@ def _embed(half: np.ndarray, dimensions: int) -> tuple[np.ndarray, np.ndarray, n
 
 def _explained(
     responses: _Centred,
-    top: np.ndarray,
-    bottom: np.ndarray,
-    left: np.ndarray,
-    right: np.ndarray,
+    down: list[np.ndarray],
+    across: list[np.ndarray],
     ranks: int,
 ) -> np.ndarray:
     """‖A‖² − ‖A − B D_k⁺ C‖² for k = 0 … ranks, where A is at the top left and D opposite.
@@ -184,6 +184,7 @@ def _explained(
     With D's right singular vectors V and squared singular values λ, B D_k⁺ C is the product of
     BV and VᵀDᵀC / λ, each cut to k components.
     """
+    (top, bottom), (left, right) = down, across
     scatter = np.zeros((len(right), len(right)))
     for d in responses.strips(bottom, right):
         scatter += d.T @ d

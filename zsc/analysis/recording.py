@@ -11,7 +11,6 @@ from jaxtyping import Float, Int, Shaped
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from zsc import memory
 from zsc.analysis.trial_table import checked_trials
 from zsc.arrays import as_array, chosen_rows, is_real
 from zsc.errors import ZscError
@@ -177,7 +176,7 @@ class Recording:
             return activity
         if not self.gaps.any():
             return activity.mean(axis=1, dtype=_float_type(activity))
-        means = np.empty((len(activity), self.unit_count), _float_type(activity))
+        means: np.ndarray = np.empty((len(activity), self.unit_count), _float_type(activity))
         for rows in slices(len(activity), activity[0].size):
             means[rows] = np.ma.masked_invalid(activity[rows].astype(float)).mean(1).filled(np.nan)
         return means
@@ -302,7 +301,3 @@ def _checked_fixations(values: ArrayLike, activity: np.ndarray) -> np.ndarray:
             f"these run from {fixations.min():g} to {fixations.max():g}"
         )
     return fixations
-
-
-def require_memory(size: int, what: str) -> None:
-    memory.require(2 * size, f"analysing {what}", "analyse fewer trials or units")

@@ -128,6 +128,8 @@ def _with_likely_set(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     name = next((column for column in table if name_key(column) in MAYBE_SET_NAMES), None)
     if name is None or "set" in table:
         return table, []
+    if table[name].isna().any():
+        return table, [f"{name!r} is not used as the stimulus set: some trials have none."]
     sizes = _values(table[name]).groupby(table["count"]).value_counts().unstack(fill_value=0)
     if sizes.to_numpy().min() < 2:
         return table, [f"{name!r} is not used as the stimulus set: it is not crossed with count."]

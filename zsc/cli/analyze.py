@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,8 @@ import typer
 from zsc.errors import ZscError
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from zsc.report.page import Report
 
 app = typer.Typer()
@@ -41,6 +44,10 @@ def analyze(
     smallest_count: Annotated[
         int, typer.Option(min=0, help="The count that numerosity 0 means in the authors' files.")
     ] = 1,
+    layer: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The file's array to analyse.", show_default="activity"),
+    ] = None,
     model: Annotated[
         list[Path] | None, typer.Option(help="A gaze run or study to plot beside people. Repeats.")
     ] = None,
@@ -58,12 +65,14 @@ def analyze(
         raise ZscError("--model goes with people's trial CSVs")
     if split and kind in ("trials", "arrays"):
         raise ZscError("--split goes with a run or a study")
-    out = out or _beside(paths)
+    if layer and kind != "arrays":
+        raise ZscError("--layer goes with an .npz or .mat file")
+    out = out or _beside(paths, layer)
     check_folder(out)
     if kind == "trials":
         report = _people(paths, model or [])
     elif kind == "arrays":
-        report = _arrays(first, splits, smallest_count)
+        report = _arrays(first, layer, splits, smallest_count)
     else:
         report = _networks(first, kind, split, splits)
     _announce(report, write_folder(out, report))
@@ -112,36 +121,38 @@ def stimuli(
 
 
 def _kind(path: Path) -> str:
-    from zsc.analysis import array_files, trial_files
+    from zsc.analysis.files import recordings, trial_folders
 
     if not path.exists():
         raise ZscError(f"{path} does not exist")
     if path.is_dir():
         return next((kind for name, kind in MANIFESTS.items() if (path / name).exists()), "trials")
-    if path.suffix.lower() in array_files.SUFFIXES:
+    if path.suffix.lower() in recordings.FORMATS:
         return "arrays"
-    if path.suffix.lower() in trial_files.SUFFIXES:
+    if path.suffix.lower() in trial_folders.SUFFIXES:
         return "trials"
     raise ZscError(f"cannot read {path}: save activations as .npz or .mat, and trials as .csv")
 
 
-def _beside(paths: list[Path]) -> Path:
+def _beside(paths: list[Path], layer: str | None) -> Path:
     if len(paths) > 1:
         return Path(
             os.path.commonpath([path.absolute().parent for path in paths]), "trials-analysis"
         )
     (path,) = paths
-    return path / "analysis" if path.is_dir() else path.with_name(f"{path.stem}-analysis")
+    name = f"{path.stem}-{layer.replace('/', '.')}" if layer else path.stem
+    return path / "analysis" if path.is_dir() else path.with_name(f"{name}-analysis")
 
 
-def _arrays(path: Path, splits: int, smallest_count: int) -> "Report":
+def _arrays(path: Path, layer: str | None, splits: int, smallest_count: int) -> "Report":
     from zsc.analysis import battery, read_recording
     from zsc.report.sections import recording_report
 
-    recording = read_recording(path, smallest_count)
-    shape = " × ".join(f"{size:,}" for size in recording.activity.shape)
+    recording = read_recording(path, smallest_count, layer=layer)
+    shape = " × ".join(f"{size:,}" for size in recording.shape)
     summary = f"Activity of {shape}, for counts {', '.join(map(str, recording.counts))}."
-    return recording_report(path.name, summary, battery(recording, splits))
+    title = f"{path.name}, {layer}" if layer else path.name
+    return _noted(recording_report(title, summary, battery(recording, splits)), recording.notes)
 
 
 def _people(paths: list[Path], models: list[Path]) -> "Report":
@@ -149,8 +160,15 @@ def _people(paths: list[Path], models: list[Path]) -> "Report":
     from zsc.report.people import people_report
 
     trials = read_trials(paths)
-    if not models:
-        return people_report(trials, {})
+    report = people_report(trials, _simulations(models) if models else {})
+    return _noted(report, trials.attrs["notes"])
+
+
+def _noted(report: "Report", notes: list[str]) -> "Report":
+    return replace(report, summary=" ".join([report.summary, *notes]))
+
+
+def _simulations(models: list[Path]) -> "dict[str, pd.DataFrame]":
     from zsc.runs.analyze import gaze_accuracy, open_study
     from zsc.runs.run import Run
 
@@ -160,7 +178,7 @@ def _people(paths: list[Path], models: list[Path]) -> "Report":
     simulations = gaze_accuracy(runs)
     if not simulations:
         raise ZscError("--model needs a run on the gaze-simple or gaze-distracters task")
-    return people_report(trials, simulations)
+    return simulations
 
 
 def _networks(folder: Path, kind: str, split: str | None, splits: int) -> "Report":

@@ -21,7 +21,7 @@ from zsc.errors import ZscError
 from zsc.hcnn.layers import Weights
 
 OLD_MAGIC = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")
-STORAGES = {
+STORAGES: dict[str, Any] = {
     "DoubleStorage": np.float64,
     "FloatStorage": np.float32,
     "HalfStorage": np.float16,
@@ -66,8 +66,8 @@ def _read_zip(content: bytes) -> Weights:
     import torch
 
     # Training scripts keep their arguments and best scores beside the weights.
-    scalars = [np.float64(0).__reduce__()[0], np.dtype]
-    number_types = [type(np.dtype(name)) for name in ("float64", "float32", "int64")]
+    scalars: list[Any] = [np.float64(0).__reduce__()[0], np.dtype]
+    number_types: list[Any] = [type(np.dtype(name)) for name in ("float64", "float32", "int64")]
     try:
         with torch.serialization.safe_globals([argparse.Namespace, *scalars, *number_types]):
             saved = torch.load(io.BytesIO(content), map_location="cpu", weights_only=True)

@@ -1,5 +1,6 @@
 """The analyses, applied to every seed of a run."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from zsc import analysis
-from zsc.analysis.recording import require_memory
+from zsc.analysis import footprint
 from zsc.analysis.suite import Tables
 from zsc.errors import ZscError, choose
 from zsc.runs.analyze_cache import cached_battery
@@ -49,7 +50,9 @@ def unit_tables(
     split, config = chosen_split(run, split), run.config
     trials = config.data.train_size if split == "train" else config.data.test_size
     times = config.data.glimpses if config.model.kind == "rnn" else 1
-    require_memory(4 * trials * times * config.model.hidden, f"a recording of {split}")
+    shape = trials, times, config.model.hidden
+    # Recording holds the activity twice for a moment, in pages and whole.
+    footprint.require(shape, len(config.data.counts), times > 1, 2 * 4 * math.prod(shape))
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     for place, seed in enumerate(run.seeds, 1):
         progress(f"Analysing seed {seed} on {split} ({place} of {len(run.seeds)})")
