@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from zsc.analysis.behaviour_summary import measures as measures_of
 from zsc.analysis.claims import zero as claims
 from zsc.analysis.suite import Tables
