@@ -130,7 +130,7 @@ def test_only_the_papers_own_model_as_shipped_is_judged_against_its_figures():
     assert "new to every layer" in shipped["dual-stream, ood-both"].note
     assert verdicts("cnn")[-1].outcome == "differs"
     for others in (verdicts("dual-stream", **{"train.epochs": 1}), verdicts("mlp")):
-        assert [(v.outcome, v.published) for v in others] == [("holds", "")] * 3
+        assert [(v.outcome, v.published) for v in others] == [("holds", "")] * len(others)
 
 
 def test_people_are_plotted_beside_the_model_and_names_are_no_formulas(study, tmp_path):

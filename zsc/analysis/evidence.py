@@ -50,12 +50,15 @@ def of_scales(found: Tuning) -> dict[str, Evidence]:
     """The curves' shapes: their widths and peaks, and their fits on log n against n."""
     held, counts = _held_out(found), found.counts
     curves = unit_range(held.versions)
-    advantage, widths = scaling.advantage_and_width(counts, curves)
+    some, peaked = (scaling.to_fit(mask) for mask in (np.ones_like(held.peaked), held.peaked))
+    fitted = np.union1d(some, peaked)
+    advantage, widths = np.full((2, *curves.shape[:2]), np.nan)
+    advantage[:, fitted], widths[:, fitted] = scaling.advantage_and_width(counts, curves[:, fitted])
     evidence = {
-        "widening": correlation_over_units(found.preferred, widths),
-        "log_fit": mean_over_units(advantage),
+        "widening": correlation_over_units(found.preferred[some], widths[:, some]),
+        "log_fit": mean_over_units(advantage[:, some]),
         "peaked": mean_over_units(tuning.peak_height(held)[:, held.peaked]),
-        "log_code": mean_over_units(advantage[:, held.peaked]),
+        "log_code": mean_over_units(advantage[:, peaked]),
     }
     if counts[0] == 0:
         zero = curves[:, found.preferred == 0]

@@ -48,12 +48,17 @@ def comparable_figures(config: Config) -> dict[str, float]:
 
 
 def published_estimates(task: str, model: str) -> dict[str, Estimate]:
-    """The paper's accuracies with their own intervals. The SD on OOD both serves every split."""
+    """The paper's accuracies with their own intervals.
+
+    The SD on OOD both serves every split, or the most that an accuracy so high can have.
+    """
     percents, sd = _PERCENT.get((task, model), ((), 0))
-    scores = np.resize([-1, 1], SEEDS)
-    scores = sd * scores / scores.std(ddof=1)  # any seeds with this SD give the same interval
-    return {
-        split: accuracy_estimate((percent + scores) / 100, DataConfig.test_size)
-        for split, percent in zip(_SPLITS, percents, strict=False)
-        if percent
-    }
+    signs = np.resize([-1.0, 1.0], SEEDS)
+    scores = signs / signs.std(ddof=1)  # any seeds with this mean and SD give the same interval
+    estimates = {}
+    for split, percent in zip(_SPLITS, percents, strict=False):
+        if percent:
+            spread = min(sd, np.sqrt(percent * (100 - percent)))
+            seeds = (percent + spread * scores) / 100
+            estimates[split] = accuracy_estimate(seeds, DataConfig.test_size)
+    return estimates

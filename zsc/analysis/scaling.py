@@ -18,6 +18,7 @@ PARAMETERS = 3  # of a Gaussian: amplitude, centre and width
 FEWEST_TRIALS = 10  # held out for each count, to find no code
 FEWEST_PEAKED = 5  # units, to name their scale
 FEWEST_RAMPS = 20  # units, to find that none peaks
+MOST_FITS = 2048  # units, drawn at random, whose every held-out version is fitted
 FLAT = 0.02  # the mean `peak_height` below which none does
 
 
@@ -57,6 +58,11 @@ def advantage_and_width(counts: np.ndarray, curves: np.ndarray) -> tuple[np.ndar
     fits = fit_scales(counts, curves.reshape(-1, len(counts)))
     advantage = fits["log"].r2 - fits["linear"].r2
     return advantage.reshape(curves.shape[:-1]), fits["linear"].width.reshape(curves.shape[:-1])
+
+
+def to_fit(wanted: np.ndarray) -> np.ndarray:
+    """The places of the units that a mask wants, or of as many of them as are worth fitting."""
+    return np.sort(np.random.default_rng(0).permutation(np.flatnonzero(wanted))[:MOST_FITS])
 
 
 def unit_fits(tuning: Tuning) -> pd.DataFrame:
@@ -147,7 +153,8 @@ def _code(tuning: Tuning, alpha: float) -> str:
     heights = peak_height(held)
     peaks = mean_over_units(heights[:, held.peaked]).estimate
     if peaks.sample >= FEWEST_PEAKED and peaks.low > 0:
-        advantage, _ = advantage_and_width(tuning.counts, unit_range(held.versions[:, held.peaked]))
+        curves = unit_range(held.versions[:, to_fit(held.peaked)])
+        advantage, _ = advantage_and_width(tuning.counts, curves)
         _, low, high, _ = mean_over_units(advantage).estimate
         return "log" if low > 0 else "linear" if high < 0 else "undecided"
     everyone = mean_over_units(heights).estimate

@@ -17,6 +17,7 @@ CLOSE = 0.02  # an accuracy this near the published one matches it
 ORDERED = 0.5  # the rank correlation from which counts are learned in order
 WHOLE_IMAGE = ("cnn", "whole-image-rnn")
 CONTROLS = (*WHOLE_IMAGE, "positions-only", "contents-only", "no-map", "no-pretraining")
+UNCLAIMED = ("misaligned", "cnn-map", "mlp", "mlp-map")  # nobody says that these generalise
 
 LEARNS = Claim(
     "learns",
@@ -29,7 +30,7 @@ LEARNS = Claim(
 )
 GENERALISES = Claim(
     "generalises",
-    "It counts almost as well with the test letters and luminances",
+    "The network counts almost as well with the test letters and luminances",
     "accuracy on validation less that on OOD both",
     "a network that fails on them",
     SEEDS,
@@ -201,7 +202,7 @@ def _of_condition(rows: pd.DataFrame) -> list[Verdict]:
     if model in WHOLE_IMAGE:
         drops = {"ood-shape": FAILS, "ood-luminance": FAILS}
     else:
-        drops = {} if model in CONTROLS else {"ood-both": GENERALISES}
+        drops = {} if model in (*CONTROLS, *UNCLAIMED) else {"ood-both": GENERALISES}
     for split, claim in drops.items():
         if split in scores:
             drop = scores["validation"].minus(scores[split])
