@@ -1,5 +1,6 @@
 """How much of the host's memory this process can still take."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,6 +31,24 @@ def require(size: int, purpose: str, advice: str) -> None:
             f"{purpose} needs {decimal(int(size))} of memory, and {limit} leaves {decimal(free)}; "
             f"{advice}"
         )
+
+
+def require_libraries(jax: bool = False) -> None:
+    """Refuse a `ulimit -v` under which the numerical libraries would crash as they load.
+
+    They map far more than they use, and NumPy and SciPy each map a buffer for every thread.
+    """
+    # Arrow's own allocator would later map a whole gigabyte of what `require` had counted on.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    for room in _address_room():
+        chosen = os.environ.get("OPENBLAS_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
+        threads = int(chosen) if chosen.isdecimal() else len(psutil.Process().cpu_affinity())
+        size = (1650 if jax else 650) * 10**6 + 85 * 10**6 * threads
+        if size > room:
+            raise ZscError(
+                f"zsc's libraries need {decimal(size)} of address space, and `ulimit -v` leaves "
+                f"{decimal(max(room, 0))}; raise it, with room for the data too"
+            )
 
 
 def _tightest() -> tuple[int, str]:

@@ -6,6 +6,7 @@ Each term bounds the measured peak of one step. Only the means over time grow wi
 from zsc import memory
 
 PIECES = 60 * 10**6  # a block of the activity, and its temporary copies
+LIBRARIES = 100 * 10**6  # the buffers that linear algebra maps on first use
 FIELD_FITS = 120 * 10**6  # a block of Gaussians being fitted to fields
 VERSIONS = 12 * 8  # bytes for one mean: on the choosing trials, held out, and without each fold
 
@@ -27,5 +28,5 @@ def working_bytes(shape: tuple[int, ...], counts: int, fixations: bool) -> int:
 def require(shape: tuple[int, ...], counts: int, fixations: bool, unread: int = 0) -> None:
     """Refuse activity of `shape` unless the battery fits, with the bytes that are yet `unread`."""
     sizes = " × ".join(f"{size:,}" for size in shape)
-    needed = unread + working_bytes(shape, counts, fixations)
+    needed = unread + LIBRARIES + working_bytes(shape, counts, fixations)
     memory.require(needed, f"analysing activity of {sizes}", "analyse fewer trials or units")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from zsc.analysis import anova, evidence, geometry, scaling, spatial, tuning
+from zsc.analysis import anova, evidence, footprint, geometry, scaling, spatial, tuning
 from zsc.analysis.held_out import Evidence, Halves, evidence_table
 from zsc.analysis.recording import Recording
 from zsc.analysis.statistics import mean_interval
@@ -27,6 +27,7 @@ def battery(recording: Recording, splits: int = 1000, seed: int = 0) -> Tables:
     recording.cell_sizes(4, "the battery")
     if splits < 1:
         raise ZscError(f"splits must be 1 or more, not {splits}")
+    footprint.require(recording.shape, len(recording.counts), recording.fixations is not None)
     work = _Battery(recording, splits, seed)
     steps: dict[str, Callable[[], None]] = {
         "selectivity": work.selectivity,

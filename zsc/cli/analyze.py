@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from zsc import memory
 from zsc.errors import ZscError
 
 if TYPE_CHECKING:
@@ -53,6 +54,8 @@ def analyze(
     ] = None,
 ) -> None:
     """Analyse a run, a file of activations or people's trials: tables, figures and a page."""
+    networks = any((path / name).exists() for path in paths for name in MANIFESTS)
+    memory.require_libraries(jax=networks or bool(model))
     from zsc.report.export import check_folder, write_folder
 
     kinds = {_kind(path) for path in paths}
@@ -88,6 +91,7 @@ def report(
     splits: Splits = 1000,
 ) -> None:
     """Write one self-contained HTML page: the papers' figures and claims beside ours."""
+    memory.require_libraries(jax=True)
     kind = _kind(folder)
     if kind == "zero":
         from zsc.report.zero import write_page

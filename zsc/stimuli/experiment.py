@@ -8,13 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock
 from PIL import Image
 
 from zsc.config import resolve
 from zsc.errors import ZscError
 from zsc.stimuli.scenes import make_scenes
-from zsc.storage import atomic, require_disk
+from zsc.storage import atomic, locked, require_disk
 
 MANIFEST = "experiment.json"
 MAX_PARTICIPANTS = 999
@@ -96,7 +95,7 @@ def export(
     resolve("gaze-simple", overrides={"data.seed": seed})
     _claim(folder, json.dumps({"seed": seed, "size": size}))
     targets = {n: folder / f"participant-{n:03}" for n in range(1, participants + 1)}
-    with FileLock(folder / ".lock"):
+    with locked(folder / ".lock"):
         missing = {n: target for n, target in targets.items() if not target.exists()}
         require_disk(folder, len(missing) * 320 * (4096 + 16 * size), "the experiment")
         for participant, target in missing.items():

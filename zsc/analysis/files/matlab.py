@@ -1,6 +1,7 @@
 """The variables in a MATLAB file of any version. Text and cells come back as plain arrays."""
 
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,8 @@ def _refuse_object(name: str) -> None:
 
 
 def _hdf5_group(path: Path, address: str) -> dict[str, Stored]:
+    if find_spec("h5py") is None:
+        raise ZscError("a -v7.3 file needs h5py; install it, or save the file again with -v7")
     import h5py
 
     found = {}
