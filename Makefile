@@ -50,7 +50,7 @@ bench: install-torch
 	"$(PYTHON)" -m benchmarks.compare
 
 gpu-check: install
-	"$(PYTHON)" -m benchmarks.gpu_check
+	"$(PYTHON)" -m benchmarks.agreement
 
 gpu-results: MINUTES ?= 9
 gpu-results: install

@@ -15,7 +15,6 @@ from benchmarks import torch_models
 from benchmarks.timing import row, seconds
 from benchmarks.torch_models import number_and_map_loss
 
-BATCH = 512
 GPU = torch.cuda.is_available()
 DEVICE = "cuda" if GPU else "cpu"
 
@@ -39,12 +38,12 @@ def adamw(model: nn.Module, **options: Any) -> torch.optim.Optimizer:
     return torch.optim.AdamW(model.parameters(), weight_decay=1e-5, amsgrad=True, **options)
 
 
-def eager_epoch(steps: int) -> float:
+def eager_epoch(width: int, batch_size: int, steps: int) -> float:
     """Scenes a second over an epoch with its tests, which are a fifth its size, as in the paper."""
-    model = torch_models.DualStream().to(DEVICE)
+    model = torch_models.DualStream(width).to(DEVICE)
     optimizer = adamw(model)
-    train = DataLoader(TensorDataset(*scenes(steps * BATCH)), BATCH, shuffle=True)
-    tests = DataLoader(TensorDataset(*scenes(steps * BATCH // 5)), BATCH)
+    train = DataLoader(TensorDataset(*scenes(steps * batch_size)), batch_size, shuffle=True)
+    tests = DataLoader(TensorDataset(*scenes(steps * batch_size // 5)), batch_size)
 
     def loss(batch: list[Tensor]) -> Tensor:
         contents, positions, count, occupied = (x.to(DEVICE) for x in batch)
@@ -58,15 +57,15 @@ def eager_epoch(steps: int) -> float:
         with torch.no_grad():
             sum(loss(batch).item() for batch in tests)
 
-    return steps * BATCH / seconds(epoch, repeats=2)
+    return steps * batch_size / seconds(epoch, repeats=2)
 
 
-def tuned_epoch(steps: int) -> float:
+def tuned_epoch(width: int, batch_size: int, steps: int) -> float:
     """The same with data on the device, bfloat16, `torch.compile`, a fused optimiser and graphs."""
-    model = torch_models.TunedDualStream().to(DEVICE)
+    model = torch_models.TunedDualStream(width).to(DEVICE)
     optimizer = adamw(model, fused=True, capturable=GPU)
-    contents, positions, count, occupied = scenes(steps * BATCH, DEVICE)
-    contents, rows = contents.bfloat16(), torch.arange(BATCH, device=DEVICE)
+    contents, positions, count, occupied = scenes(steps * batch_size, DEVICE)
+    contents, rows = contents.bfloat16(), torch.arange(batch_size, device=DEVICE)
 
     @torch.compile(disable=not shutil.which("c++"))
     def loss(order: Tensor) -> Tensor:
@@ -86,14 +85,14 @@ def tuned_epoch(steps: int) -> float:
     train, test = _graphed(step), _graphed(score)
 
     def epoch() -> None:
-        batches = torch.randperm(len(count), device=DEVICE).view(steps, BATCH)
+        batches = torch.randperm(len(count), device=DEVICE).view(steps, batch_size)
         for replay, part in ((train, batches), (test, batches[: steps // 5])):
             for batch in part:
                 rows.copy_(batch)
                 replay()
         torch.get_device_module(DEVICE).synchronize()
 
-    return steps * BATCH / seconds(epoch)
+    return steps * batch_size / seconds(epoch)
 
 
 def _graphed(work: Callable[[], object]) -> Callable[[], object]:
@@ -111,9 +110,9 @@ def _graphed(work: Callable[[], object]) -> Callable[[], object]:
     return graph.replay
 
 
-def convolution_steps(model: nn.Module, steps: int) -> float:
+def convolution_steps(model: nn.Module, batch_size: int, steps: int) -> float:
     """Images a second of bare training steps."""
-    model, images = model.to(DEVICE), torch.rand(BATCH, 1, 48, 42, device=DEVICE)
+    model, images = model.to(DEVICE), torch.rand(batch_size, 1, 48, 42, device=DEVICE)
     optimizer = adamw(model)
 
     def work() -> None:
@@ -123,20 +122,23 @@ def convolution_steps(model: nn.Module, steps: int) -> float:
             update(model, optimizer, loss, clip=False)
         loss.item()
 
-    return steps * BATCH / seconds(work)
+    return steps * batch_size / seconds(work)
 
 
-def measure(works: list[str]) -> list[dict[str, Any]]:
+def measure(width: int, batch_size: int, works: list[str]) -> list[dict[str, Any]]:
     work, rows = "dual-stream epoch, paper", []
     if "eager" in works:
-        rows.append(row(work, "PyTorch eager", eager_epoch(10 if GPU else 5), "scenes/s"))
+        rate = eager_epoch(width, batch_size, 10 if GPU else 5)
+        rows.append(row(work, "PyTorch eager", rate, "scenes/s"))
     if "tuned" in works:
-        rows.append(row(work, "PyTorch tuned", tuned_epoch(100 if GPU else 5), "scenes/s"))
+        rate = tuned_epoch(width, batch_size, 100 if GPU else 5)
+        rows.append(row(work, "PyTorch tuned", rate, "scenes/s"))
     for name in sorted({"cnn", "ventral"} & set(works)):
-        rate = convolution_steps(getattr(torch_models, name)(), 20 if GPU else 1)
+        rate = convolution_steps(getattr(torch_models, name)(), batch_size, 20 if GPU else 1)
         rows.append(row(f"{name} steps, paper", "PyTorch eager", rate, "images/s"))
-    return rows
+    return [each | {"torch": torch.__version__} for each in rows]
 
 
 if __name__ == "__main__":
-    print(json.dumps(measure(sys.argv[1:])))
+    width, batch_size, *works = sys.argv[1:]
+    print(json.dumps(measure(int(width), int(batch_size), works)))

@@ -8,14 +8,16 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any
+from unittest import mock
 
 import jax
 
 from benchmarks.timing import row, seconds, show
 from zsc import devices, models
 from zsc.config import Config, resolve
-from zsc.kernels.products import product
+from zsc.kernels.convolutions import by_patches, native
 from zsc.models.recurrent import tables_positions
+from zsc.runs import speed
 from zsc.runs.pretraining import examples
 from zsc.stimuli import split_scenes, splits
 from zsc.stimuli.retina import retina
@@ -23,15 +25,6 @@ from zsc.training.blocks import Block, Data, Member, place, plan
 from zsc.training.inputs import Encoder, ventral_network
 from zsc.training.learner import Learner
 from zsc.training.optimizers import Rates
-
-
-def peak_flops() -> float:
-    """FLOP/s of a large matrix product in the dtype that training uses."""
-    side = 2048 if devices.on_cpu() else 8192
-    matrix = jax.random.normal(jax.random.key(0), (side, side), devices.compute_dtype())
-    square = jax.jit(lambda a: product(a, a))
-    with jax.default_matmul_precision(devices.training_precision()):
-        return 2 * side**3 / seconds(lambda: square(matrix).block_until_ready(), repeats=9)
 
 
 def scene_flops(config: Config) -> float:
@@ -79,14 +72,15 @@ def seed_counts() -> list[int]:
     return sorted({1, devices.cores() if devices.on_cpu() else 20})
 
 
-def name(seeds: int) -> str:
-    return f"zsc, {devices.training_format()}, {seeds} at once"
+def name(seeds: int, *notes: str) -> str:
+    return ", ".join(["zsc", devices.training_format(), f"{seeds} at once", *notes])
 
 
 def dual_stream(recipe: str, counts: list[int]) -> list[dict[str, Any]]:
     steps = {"paper": 5, "quick": 120}[recipe] if devices.on_cpu() else 100
     config, learner, data = counter("dual-stream", recipe, steps, tests=True)
-    work, peak, rows = f"dual-stream epoch, {recipe}", peak_flops(), []
+    speed.matrix_rate.cache_clear()  # the number format may have changed
+    work, peak, rows = f"dual-stream epoch, {recipe}", speed.matrix_rate(), []
     for seeds in counts:
         scenes, compiling = rate(learner, data, seeds)
         rows.append(row(work, name(seeds), scenes, "scenes/s"))
@@ -97,27 +91,39 @@ def dual_stream(recipe: str, counts: list[int]) -> list[dict[str, Any]]:
     return [*rows, row("large matrix product", library, peak / 1e9, "GFLOP/s")]
 
 
-def convolutions() -> list[dict[str, Any]]:
+def convolutions(counts: list[int], *notes: str) -> list[dict[str, Any]]:
     steps = 1 if devices.on_cpu() else 20
     _, learner, data = counter("cnn", "paper", steps, tests=False)
     rows = [
-        row("cnn steps, paper", name(seeds), rate(learner, data, seeds)[0], "images/s")
-        for seeds in seed_counts()
+        row("cnn steps, paper", name(seeds, *notes), rate(learner, data, seeds)[0], "images/s")
+        for seeds in counts
     ]
     config = resolve("distracters", recipe="paper")
     assert config.pretrain
-    glimpses = examples(config, "train", 172 * steps)
+    glimpses = examples(config, "train", steps * config.pretrain.batch_size // 3 + 1)
     network = ventral_network(config, devices.compute_dtype())
     learner = Learner.of(network, config.pretrain, len(glimpses["glimpse"]))
     images, _ = rate(learner, place({"train": glimpses}), 1)
-    return [*rows, row("ventral steps, paper", name(1), images, "images/s")]
+    return [*rows, row("ventral steps, paper", name(1, *notes), images, "images/s")]
+
+
+def both_forms() -> list[dict[str, Any]]:
+    """The convolutional networks with this device's form of convolution, and with the other."""
+    rows = []
+    for form in (native, by_patches):
+        with mock.patch("zsc.models.layers.convolve", form):
+            jax.clear_caches()
+            rows += convolutions([1], form.__name__.replace("_", " "))
+    return rows
 
 
 def peers(*works: str) -> list[dict[str, Any]]:
     if not find_spec("torch"):
         print("PyTorch is not installed (the `torch` extra), so there is no baseline.")
         return []
-    command = [sys.executable, "-m", "benchmarks.torch_training", *works]
+    config = resolve("simple", recipe="paper")
+    sizes = map(str, (config.model.hidden, config.train.batch_size))
+    command = [sys.executable, "-m", "benchmarks.torch_training", *sizes, *works]
     return json.loads(subprocess.check_output(command).splitlines()[-1])
 
 
@@ -126,10 +132,10 @@ def measure() -> list[dict[str, Any]]:
     rounds = devices.training_format() == "bfloat16"
     rows = peers("eager", "cnn", "ventral", *["tuned"] * rounds)
     rows += dual_stream("quick", seed_counts()) + dual_stream("paper", seed_counts())
-    rows += convolutions()
+    rows += convolutions(seed_counts())
     if rounds and devices.on_cpu():  # again in the eager baseline's own format
         jax.config.update("jax_default_matmul_precision", "float32")
-        rows += dual_stream("paper", seed_counts()) + convolutions()
+        rows += dual_stream("paper", seed_counts()) + convolutions(seed_counts())
     return rows
 
 

@@ -1,34 +1,98 @@
-"""What the benchmarks make of their timings. Nothing is timed here."""
+"""What the benchmarks keep, and the GPU's queue at toy size. Nothing is asserted of a time."""
 
+import shutil
+from importlib.util import find_spec
+
+import pandas as pd
 import pytest
 
-from benchmarks import __main__ as bench
-from benchmarks import compare, gpu_check, training
+import zsc
+from benchmarks import agreement, compare, device_rows, gpu_results, gpu_sweeps, seed_rows, training
 from benchmarks.timing import row
-from zsc import devices
+from zsc import config, devices
+from zsc.kernels import convolutions
+from zsc.models import layers
+
+AGREES = {"format": "float32", "of": "loss", "error": 0.0}
+TOY = {
+    "data.grid": 3,
+    "data.train_size": 16,
+    "data.test_size": 8,
+    "model.hidden": 8,
+    "model.maps": 2,
+    "train.epochs": 1,
+    "train.batch_size": 8,
+    "ventral.scenes": 8,
+    "ventral.maps": (2,),
+    "ventral.strides": (3,),
+    "pretrain.epochs": 1,
+    "pretrain.batch_size": 8,
+}
+
+
+@pytest.fixture(autouse=True)
+def private_tables(tmp_path, monkeypatch):
+    monkeypatch.setattr(device_rows, "RESULTS", tmp_path)
+    monkeypatch.setattr(seed_rows, "TABLE", tmp_path / "seeds.csv")
+    monkeypatch.setattr(gpu_results, "RUNS", tmp_path / "runs")
+
+
+@pytest.fixture
+def toy_recipes(monkeypatch):
+    for recipe in config.RECIPES:
+        monkeypatch.setitem(config.RECIPES, recipe, {"all": TOY})
+    monkeypatch.setattr(gpu_sweeps, "H100_RATE", 1)
 
 
 def test_two_generations_of_cpu_under_one_name_keep_their_own_figures(tmp_path, monkeypatch):
-    monkeypatch.setattr(bench, "RESULTS", tmp_path)
     monkeypatch.setattr(devices, "on_cpu", lambda: True)
     for flags, rate in (("avx2", 1), ("avx2 avx512f avx512_bf16", 2), ("avx2", 3)):
         info = f"model name : AMD EPYC\nflags : {flags}\n"
         monkeypatch.setattr(devices, "_cpu_info", lambda info=info: info)
-        bench.save([row("epoch", "zsc", rate, "scenes/s")])
+        device_rows.save([row("epoch", "zsc", rate, "scenes/s")])
     rows = compare.read(list(tmp_path.glob("*.json")))
     assert sorted(rows.value) == [2, 3] and rows.device.nunique() == 2
 
 
-def test_the_gpu_check_sets_each_target_beside_its_figure():
-    paper, ours = "dual-stream epoch, paper", training.name(20)
-    rows = [
-        row(gpu_check.COMPILED, "zsc", 31, "s"),
-        row(paper, ours, 1.2e6, "scenes/s"),
-        row(paper, ours, 40, "s to compile"),
-        row(paper, "PyTorch eager", 3e4, "scenes/s"),
-        row(paper, "PyTorch tuned", 8e5, "scenes/s"),
+def test_the_agreement_check_passes_the_gpus_convolution_and_stops_a_wrong_one(monkeypatch):
+    def mirrored(x, kernel, stride):
+        return convolutions.native(x, kernel[::-1] if kernel.shape[2] == 56 else kernel, stride)
+
+    monkeypatch.setattr(layers, "convolve", mirrored)
+    with pytest.raises(zsc.ZscError, match=r"disagrees with the CPU on simple/cnn/paper$"):
+        agreement.check(["simple/cnn/paper", "distracters/ventral/paper"])
+
+
+def test_a_piece_is_cut_to_the_time_left_and_the_device():
+    (sweep,) = gpu_sweeps.of_task("simple", "dual-stream", 20)
+    fast = gpu_sweeps.H100_RATE
+    assert sweep.seeds_within(600, fast) >= 20 > sweep.seeds_within(300, fast) > 0
+    assert sweep.seeds_within(600, fast / 2) == sweep.seeds_within(300, fast)
+    assert sweep.seeds_within(600, fast / 30) == 0
+
+
+def test_the_whole_queue_at_toy_size(tmp_path, monkeypatch, toy_recipes):
+    """Each study is cut to its first condition. The agreement check has its own test above."""
+    studies = gpu_sweeps.of_studies
+    monkeypatch.setattr(gpu_results, "of_studies", lambda *names: studies(*names)[:1])
+    monkeypatch.setattr(agreement, "check", lambda cases: pd.DataFrame([AGREES]))
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
+    peers = [] if find_spec("torch") else ["tuned", "eager"]
+    assert gpu_results.work_through(gpu_results.queue(seeds=1), 10) == peers
+
+    rows = seed_rows.read(seed_rows.TABLE).query("split == 'ood-both'").set_index(["task", "model"])
+    assert rows.index[rows.recipe == "paper"].tolist() == [
+        ("distracters", "dual-stream"),
+        ("simple", "cnn"),
+        ("simple", "dual-stream"),
     ]
-    table = gpu_check.targets(rows)
-    assert table.measured.tolist() == pytest.approx([540, 31, 40, 1.5])
-    assert table.met.tolist() == [True, False, True, False]
-    assert len(gpu_check.targets(rows[:3])) == 2
+    run = zsc.load(gpu_results.RUNS / "simple-cnn-paper")
+    assert rows.accuracy["simple", "cnn"] == run.summary()["mean"]["ood-both"]
+    assert device_rows.has("cnn steps, paper", training.name(1, "native"))
+
+    # On a bare machine, only the seed that is not in the table is trained.
+    shutil.rmtree(gpu_results.RUNS)
+    queue = gpu_results.queue(seeds=2)
+    assert gpu_results.work_through({"cnn": queue["cnn"]}, 10) == []
+    assert zsc.load(run.folder).seeds == [1]
+    assert seed_rows.recorded(run.config, seed_rows.TABLE) == {0, 1}

@@ -11,14 +11,11 @@ from zsc.kernels.products import matmul
 
 STRIP = 48  # output values that the CPU's convolution wants from one row of its product
 
-# `with form(by_patches):` takes the place of the device's own choice, in this thread.
-form = jax.make_user_context(None)
-
 
 def convolve(x: Array, kernel: Array, stride: int) -> Array:
     """The convolution in the form that suits this device."""
-    usual = by_patches if on_cpu() else native
-    return (form.value or usual)(x, kernel, stride)
+    form = by_patches if on_cpu() else native
+    return form(x, kernel, stride)
 
 
 def native(
