@@ -9,7 +9,7 @@ from zsc.analysis.published import comparable, comparable_figures, published_est
 from zsc.analysis.statistics import accuracy_estimate, mean_estimate, one_more, rank_test
 from zsc.config import resolve
 
-REPEATS = 1000
+REPEATS = 1500
 
 
 def coverage(estimates, truth):
@@ -33,6 +33,15 @@ def accuracies(rng, seeds, skill, spread, scenes=5000, shared=0.8):
 def test_an_accuracy_is_covered_with_scenes_and_seeds_both_drawn(seeds, skill, spread):
     scores, truth = accuracies(np.random.default_rng(seeds), seeds, skill, spread)
     assert coverage([accuracy_estimate(row, 5000) for row in scores], truth) >= 0.93
+
+
+@pytest.mark.parametrize("seeds", [3, 4, 20])
+def test_a_difference_of_unlike_conditions_is_covered(seeds):
+    rng = np.random.default_rng(seeds)
+    (first, high), (second, low) = accuracies(rng, seeds, 5, 0.03), accuracies(rng, seeds, 0, 0.5)
+    pairs = zip(first, second, strict=True)
+    gaps = [accuracy_estimate(a, 5000).minus(accuracy_estimate(b, 5000)) for a, b in pairs]
+    assert coverage(gaps, high - low) >= 0.93
 
 
 def test_seeds_alone_would_not_cover_it():

@@ -27,6 +27,11 @@ class Estimate(NamedTuple):
         high = self.value + np.hypot(self.high - self.value, below if above is None else above)
         return self._replace(low=float(low), high=float(high))
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """With the interval cut to the values that the figure can take."""
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return self._replace(low=low, high=high)
+
     def minus(self, other: "Estimate") -> "Estimate":
         """The difference. Its interval is too wide, never too narrow, if they err together."""
         shift = other.value
@@ -83,8 +88,7 @@ def accuracy_estimate(accuracies: ArrayLike, scenes: int) -> Estimate:
     right, wrong = mean * scenes, (1 - mean) * scenes
     low = special.betaincinv(right, wrong + 1, 1 - UPPER) if right > 0 else 0
     high = special.betaincinv(right + 1, wrong, UPPER) if wrong > 0 else 1
-    both = over_seeds.widened(mean - low, high - mean)
-    return both._replace(low=float(np.maximum(both.low, 0)), high=float(np.minimum(both.high, 1)))
+    return over_seeds.widened(mean - low, high - mean).within(0, 1)
 
 
 def rank_test(first: ArrayLike, second: ArrayLike, paired: bool) -> tuple[float, float, float]:
@@ -113,4 +117,4 @@ def rank_test(first: ArrayLike, second: ArrayLike, paired: bool) -> tuple[float,
 
 
 def _permutations() -> stats.PermutationMethod:
-    return stats.PermutationMethod(PERMUTATIONS, rng=np.random.default_rng(0))
+    return stats.PermutationMethod(PERMUTATIONS, batch=1000, rng=np.random.default_rng(0))

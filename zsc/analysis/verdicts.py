@@ -14,6 +14,7 @@ RULE = (
     "differs if it lies wholly elsewhere. Otherwise, or with too little data, it is undecided."
 )
 ROUNDING = 1e-9  # a figure this close to a bound is on it
+SHARE, CORRELATION = (0, 1), (-1, 1)  # limits
 POINTS = "z.1%"  # the form of a share, or of a difference of two
 
 
@@ -30,6 +31,7 @@ class Claim:
     below: float = math.inf
     given: "Claim | None" = None  # without which the statistic means nothing
     form: str = "z.2f"
+    limits: tuple[float, float] = (-math.inf, math.inf)  # of the statistic itself
 
     @property
     def criterion(self) -> str:
@@ -68,8 +70,10 @@ class Verdict:
         return replace(self, outcome="undecided", reason=reason)
 
     def __str__(self) -> str:
-        grounds = "; ".join(filter(None, (self.sample, self.reason, self.note)))
-        return f"{self.outcome:>10}  {self.statement}: {self.figure} ({grounds})"
+        published = self.published and f"published: {self.published}"
+        grounds = "; ".join(filter(None, (self.sample, self.reason, self.note, published)))
+        measured = f"{self.figure}, claimed {self.claim.criterion}"
+        return f"{self.outcome:>10}  {self.statement}: {measured} ({grounds})"
 
 
 def judge(
@@ -79,7 +83,7 @@ def judge(
 
     `labels` are the verdict's `subject`, `published` and `note`.
     """
-    verdict = Verdict(claim, estimate, "undecided", **labels)
+    verdict = Verdict(claim, estimate.within(*claim.limits), "undecided", **labels)
     fewest, kind = claim.needs
     if estimate.sample < fewest:
         return verdict.withheld(f"needs {fewest} {kind}")

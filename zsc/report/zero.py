@@ -13,7 +13,7 @@ from zsc.analysis.verdicts import RULE, Verdict, verdict_table
 from zsc.hcnn import NETWORKS
 from zsc.hcnn.network import ARCHITECTURES
 from zsc.report import zero_figures as figures
-from zsc.report.page import Picture, Section, Table, write_html
+from zsc.report.page import Picture, Section, Table, check_page, write_html
 from zsc.runs.files import read_manifest
 from zsc.runs.zero_folder import MANIFEST, read_tables
 from zsc.runs.zero_recipe import RECIPES
@@ -34,6 +34,7 @@ HEADLINES = ("tuned", "trained", "zero", "log_code", "matching", "naming")
 def write_page(folder: Path) -> Path:
     """Write `report.html` in a finished study's folder."""
     manifest, tables = _read(folder)
+    check_page(folder / "report.html")
     settings, verdicts = manifest["settings"], _judged(manifest, tables)
     sections = {"stimuli": _stimuli(tables), "narrow": _units(tables)}
     if settings["wide_images"]:

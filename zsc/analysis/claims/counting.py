@@ -9,7 +9,7 @@ import pandas as pd
 from zsc.analysis.published import published_estimates
 from zsc.analysis.scaling import correlate
 from zsc.analysis.statistics import Estimate, Z, accuracy_estimate, mean_estimate
-from zsc.analysis.verdicts import POINTS, Claim, Verdict, describe, judge
+from zsc.analysis.verdicts import CORRELATION, POINTS, Claim, Verdict, describe, judge
 
 SEEDS = (3, "seeds")
 LITTLE = 0.05  # a smaller loss of accuracy is no failure
@@ -95,6 +95,7 @@ SMALL_FIRST = Claim(
     SEEDS,
     above=ORDERED,
     given=LEARNS,
+    limits=CORRELATION,
 )
 ANY_ORDER = Claim(
     "any_order",
@@ -105,6 +106,7 @@ ANY_ORDER = Claim(
     above=-math.inf,
     below=ORDERED,
     given=LEARNS,
+    limits=CORRELATION,
 )
 NEEDS_CONTENTS = Claim(
     "needs_contents",

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from zsc.analysis.statistics import mean_estimate
-from zsc.analysis.verdicts import POINTS, Claim, Verdict, judge_all
+from zsc.analysis.verdicts import POINTS, SHARE, Claim, Verdict, judge_all
 
 PARTICIPANTS = (3, "participants")
 
@@ -17,6 +17,7 @@ COUNTS = Claim(
     PARTICIPANTS,
     above=0.5,
     form=POINTS,
+    limits=SHARE,
 )
 INTERACTION = Claim(
     "people_interaction",

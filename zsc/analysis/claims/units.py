@@ -8,7 +8,7 @@ import pandas as pd
 from zsc.analysis.held_out import pooled
 from zsc.analysis.statistics import Estimate, mean_estimate
 from zsc.analysis.suite import Tables
-from zsc.analysis.verdicts import POINTS, Claim, Verdict, judge_all
+from zsc.analysis.verdicts import CORRELATION, POINTS, SHARE, Claim, Verdict, judge_all
 
 FEWEST = 5
 SELECTIVE, ZEROS = (FEWEST, "selective units"), (FEWEST, "zero units")
@@ -35,7 +35,7 @@ ENDS = Claim(
     "Training makes more units prefer the smallest and largest counts",
     "share at the ends, of units with one preference in both halves, less the untrained share",
     "the untrained network",
-    (3, f"seeds with {FEWEST} such units before and after training"),
+    (3, f"seeds with {FEWEST} such units, untrained too"),
     given=TUNED,
     form=POINTS,
 )
@@ -83,6 +83,7 @@ RAMPING = Claim(
     above=0.5,
     given=TUNED,
     form=POINTS,
+    limits=SHARE,
 )
 WIDENING = Claim(
     "widening",
@@ -91,6 +92,7 @@ WIDENING = Claim(
     "curves of one width",
     (20, "selective units"),
     given=TUNED,
+    limits=CORRELATION,
 )
 LOG_FIT = Claim(
     "log_fit",
@@ -143,6 +145,7 @@ HAS_FIELDS = Claim(
     "r of a field in the choosing and in the held-out trials",
     "responses that ignore gaze",
     FIELDS,
+    limits=CORRELATION,
 )
 ECCENTRIC = Claim(
     "eccentric",
@@ -151,6 +154,7 @@ ECCENTRIC = Claim(
     "fields of one width",
     FIELDS,
     given=HAS_FIELDS,
+    limits=CORRELATION,
 )
 
 OF_ZERO = (ZERO, FIRST_STEP, SECOND_STEP, ZERO_LINE)

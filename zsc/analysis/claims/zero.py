@@ -8,7 +8,7 @@ from zsc.analysis.held_out import pooled
 from zsc.analysis.scaling import correlate
 from zsc.analysis.statistics import Estimate, mean_estimate, one_more
 from zsc.analysis.suite import Tables
-from zsc.analysis.verdicts import POINTS, Claim, Verdict, judge, judge_all
+from zsc.analysis.verdicts import CORRELATION, POINTS, SHARE, Claim, Verdict, judge, judge_all
 
 REPETITIONS = (3, "repetitions")
 
@@ -20,6 +20,7 @@ MATCHING = Claim(
     REPETITIONS,
     above=0.5,
     form=POINTS,
+    limits=SHARE,
 )
 ZERO_EASIER = Claim(
     "zero_easier",
@@ -55,6 +56,7 @@ SIZE_EFFECT = Claim(
     "functions of one width",
     REPETITIONS,
     given=MATCHING,
+    limits=CORRELATION,
 )
 LOG_FUNCTIONS = Claim(
     "log_functions",
@@ -73,6 +75,7 @@ NAMING = Claim(
     REPETITIONS,
     above=0.2,
     form=POINTS,
+    limits=SHARE,
 )
 ERRORS = Claim(
     "errors",
