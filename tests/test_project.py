@@ -3,6 +3,8 @@
 import ast
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import jax
@@ -35,6 +37,14 @@ def test_imports_run_one_way():
         if order.index(part) > order.index(path.relative_to(ROOT / "zsc").parts[0].split(".")[0])
     ]
     assert upward == []
+
+
+def test_a_sweep_starts_without_the_slow_libraries_that_it_does_not_need():
+    """Write `import scipy` and `scipy.stats.f`: SciPy then loads it on first use."""
+    code = "import sys, zsc.cli, zsc.api; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    slow = {"scipy.stats", "matplotlib", "orbax", "skimage", "sklearn", "statsmodels"}
+    assert slow & set(loaded) == set()
 
 
 def test_the_worked_example_learns(tmp_path, monkeypatch):

@@ -21,6 +21,7 @@ from zsc.errors import OutOfTime, ZscError
 EXIT_STATUS = 75  # EX_TEMPFAIL: try again
 MARGIN_SECONDS = 3.0  # kept back for unwinding and exiting; at most a tenth of the limit
 _MESSAGE = "Stopped before the end, with the work so far saved. To go on, repeat the same command."
+_HARD_MESSAGE = "Stopped at the time limit. To go on from the last save, repeat the same command."
 _POLL_SECONDS = 0.05
 _reserves: dict[int, float] = {}  # seconds, by thread
 
@@ -47,8 +48,8 @@ class _Clock:
         margin = min(MARGIN_SECONDS, self.seconds / 10)
         while not self.over.wait(_POLL_SECONDS):
             left = self.began + self.seconds - time.monotonic()
-            if self.hard and left < margin / 4:
-                print(_MESSAGE, file=sys.stderr, flush=True)
+            if self.hard and left < margin / 2:
+                print(_HARD_MESSAGE, file=sys.stderr, flush=True)
                 os._exit(EXIT_STATUS)  # every file is whole or absent, so this is safe
             if self.stopping or left < margin + max(_reserves.copy().values(), default=0):
                 # Repeated, because Python drops an exception that lands in a finaliser.

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from zsc.analysis.statistics import mean_interval
 from zsc.errors import ZscError
@@ -48,7 +48,7 @@ def gaze_anova(accuracy: pd.DataFrame) -> pd.DataFrame:
     for test, (variance, freedom) in errors.items():
         ratios = people * contrasts.mean(axis=0) ** 2 / variance
         for effect, ratio in zip(EFFECTS, ratios, strict=True):
-            rows.append((test, effect, ratio, 1, freedom, stats.f.sf(ratio, 1, freedom)))
+            rows.append((test, effect, ratio, 1, freedom, scipy.stats.f.sf(ratio, 1, freedom)))
     table = pd.DataFrame(rows, columns=["test", "effect", "F", "df", "df_error", "p"])
     return table.assign(eta2=table.F * table.df / (table.F * table.df + table.df_error))
 
@@ -60,12 +60,12 @@ def gaze_costs(accuracy: pd.DataFrame) -> pd.DataFrame:
     Bonferroni-corrected for the two tasks.
     """
     scores = _scores(accuracy)
-    tukey = stats.tukey_hsd(*(scores[condition] for condition in CONDITIONS)).pvalue
+    tukey = scipy.stats.tukey_hsd(*(scores[condition] for condition in CONDITIONS)).pvalue
     rows = []
     for task in TASKS.values():
         free, fixed = (CONDITIONS.index((task, gaze)) for gaze in GAZES.values())
         cost = scores[task, "free"] - scores[task, "fixed"]
-        paired = stats.ttest_1samp(cost, 0).pvalue if np.ptp(cost) > 1e-12 else np.nan
+        paired = scipy.stats.ttest_1samp(cost, 0).pvalue if np.ptp(cost) > 1e-12 else np.nan
         low, high = map(float, mean_interval(cost))
         rows.append((task, cost.mean(), low, high, tukey[free, fixed], np.minimum(2 * paired, 1)))
     return pd.DataFrame(rows, columns=["task", "cost", "low", "high", "p_tukey", "p_paired"])

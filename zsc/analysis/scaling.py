@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from numpy.typing import ArrayLike
-from scipy import stats
 
 from zsc.analysis.anova import ALPHA
 from zsc.analysis.gaussians import Gaussians, fit_gaussians, unit_range
@@ -118,7 +118,7 @@ def compare_scales(tuning: Tuning, alpha: float = ALPHA) -> ScaleComparison:
         f=float(f),
         freedom=freedom,
         p_population=float(
-            2 * min(stats.f.sf(f, freedom, freedom), stats.f.cdf(f, freedom, freedom))
+            2 * min(scipy.stats.f.sf(f, freedom, freedom), scipy.stats.f.cdf(f, freedom, freedom))
         ),
     )
 
@@ -133,13 +133,13 @@ def correlate(first: ArrayLike, second: ArrayLike) -> Correlation:
     x, y = np.asarray(first, float), np.asarray(second, float)
     if len(x) < 3 or np.allclose(x, x[0]) or np.allclose(y, y[0]):
         return Correlation(np.nan, np.nan, len(x))
-    result = stats.pearsonr(x, y)
+    result = scipy.stats.pearsonr(x, y)
     return Correlation(float(result.statistic), float(result.pvalue), len(x))
 
 
 def line_r2(counts: np.ndarray, curves: np.ndarray, scale: str) -> np.ndarray:
     """Of a straight line through each of the curves [..., count], which run from 0 to 1."""
-    axis = stats.zscore(number_axis(counts, scale, counts))
+    axis = scipy.stats.zscore(number_axis(counts, scale, counts))
     variance = np.where(curves.any(axis=-1), curves.var(axis=-1), np.nan)
     return (curves @ axis / len(axis)) ** 2 / variance
 

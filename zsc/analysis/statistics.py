@@ -4,9 +4,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from jaxtyping import Float
 from numpy.typing import ArrayLike
-from scipy import special, stats
+from scipy import special
 
 UPPER = 0.975  # the quantile at the top of a 95% interval
 Z = float(special.ndtri(UPPER))
@@ -107,12 +108,12 @@ def rank_test(first: ArrayLike, second: ArrayLike, paired: bool) -> tuple[float,
         if len(differences) < 2:  # which SciPy cannot permute
             above = float((differences > 0).sum())
             return above, 1 - above / 2, least
-        result = stats.wilcoxon(differences, alternative="greater", method=_permutations())
+        result = scipy.stats.wilcoxon(differences, alternative="greater", method=_permutations())
     elif min(len(first), len(second)) < 2:
         return np.nan, np.nan, least
     else:
         samples = first.round(12), second.round(12)
-        result = stats.mannwhitneyu(*samples, alternative="greater", method=_permutations())
+        result = scipy.stats.mannwhitneyu(*samples, alternative="greater", method=_permutations())
     return float(result.statistic), float(result.pvalue), least
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from zsc.analysis import anova, evidence, footprint, geometry, scaling, spatial, tuning
 from zsc.analysis.held_out import Evidence, Halves, evidence_table
@@ -94,7 +94,7 @@ class _Battery:
         }
         if len(counts) > 2 and units.selective.any():
             ends, total = preferences.units.iloc[[0, -1]].sum(), preferences.units.sum()
-            self.measures["prefer_ends_p"] = stats.binom.sf(ends - 1, total, 2 / len(counts))
+            self.measures["prefer_ends_p"] = scipy.stats.binom.sf(ends - 1, total, 2 / len(counts))
         if counts[0] == 0:
             self.measures["prefer_zero"] = preferences.share.iloc[0]
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import scipy
 from jaxtyping import Bool, Float, Int
-from scipy import stats
 
 from zsc.analysis.anova import ALPHA, selectivity
 from zsc.analysis.gaussians import unit_range
@@ -169,7 +169,7 @@ def row_correlations(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray,
     first, second = unit_range(first), unit_range(second)
     varies = first.any(axis=1) & second.any(axis=1)
     if varies.any():
-        r[varies], p[varies] = stats.pearsonr(first[varies], second[varies], axis=1)
+        r[varies], p[varies] = scipy.stats.pearsonr(first[varies], second[varies], axis=1)
     return r, p
 
 
@@ -178,7 +178,7 @@ def signed_rank(differences: np.ndarray, alternative: str = "two-sided") -> floa
     differences = differences[np.isfinite(differences) & (differences != 0)]
     if not len(differences):
         return np.nan
-    return float(stats.wilcoxon(differences, alternative=alternative).pvalue)
+    return float(scipy.stats.wilcoxon(differences, alternative=alternative).pvalue)
 
 
 def _replication(held: HeldOut) -> float:
@@ -190,4 +190,4 @@ def _replication(held: HeldOut) -> float:
         return 1.0
     whole, *parts = preference_strength(held).mean(axis=1)
     error = np.std(parts) * np.sqrt(FOLDS - 1)
-    return float(stats.t.sf(whole / max(error, 1e-12), FOLDS - 1))
+    return float(scipy.stats.t.sf(whole / max(error, 1e-12), FOLDS - 1))

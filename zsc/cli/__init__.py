@@ -1,5 +1,7 @@
 """The `zsc` command. Commands import what they need when called, so that help is instant."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -22,11 +24,14 @@ for module in (sweep, analyze, zero):
 
 def main() -> None:
     """Run the command line; a problem the user can fix is one line and exit status 1."""
+    atexit.register(gc.freeze)  # so that Python exits without collecting JAX's many objects
     try:
         with deadline.limit():  # every command saves and stops on SIGTERM
             app(prog_name="zsc")
     except OutOfTime as stop:
         print(stop, file=sys.stderr)
         sys.exit(deadline.EXIT_STATUS)
+    except MemoryError as error:
+        sys.exit(f"error: out of memory. {error}".strip())
     except (ZscError, OSError) as error:
         sys.exit(f"error: {error}")

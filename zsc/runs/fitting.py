@@ -51,8 +51,9 @@ def fit(
         ):
             try:
                 _Fitting(learner, data, layout, watcher).run(blocks, workers)
-            except jax.errors.JaxRuntimeError as error:
-                if not devices.ran_out_of_memory(error):
+                continue
+            except (jax.errors.JaxRuntimeError, MemoryError) as error:
+                if not (isinstance(error, MemoryError) or devices.ran_out_of_memory(error)):
                     raise
                 size = max(map(len, blocks))
                 if size * workers == 1:

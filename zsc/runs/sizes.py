@@ -15,7 +15,7 @@ from zsc.training.blocks import nbytes, outline, seed_bytes
 from zsc.training.inputs import Encoder
 from zsc.training.learner import Learner
 
-RUNTIME_BYTES = 1_000_000_000  # for compiling, and for libraries and threads that are yet to start
+RUNTIME_BYTES = 750_000_000  # for compiling, and for libraries and threads that are yet to start
 _ADVICE = "lower data.train_size, model.hidden or train.batch_size"
 
 
@@ -28,11 +28,14 @@ def check_memory(config: Config, learner: Learner) -> None:
     stimuli = nbytes(shapes) // data.train_size * scenes
     if config.pretrain and config.ventral:
         stimuli += config.ventral.scenes * data.glimpses * retina(data.shape).size * 4
-    training = stimuli + seed_bytes(learner, shapes)
-    memory.require(RUNTIME_BYTES + layouts + training * devices.on_cpu(), "this run", _ADVICE)
-    if training > (free := devices.free_memory()):
+    seed = seed_bytes(learner, shapes)
+    if devices.on_cpu():  # the layouts are freed before training
+        memory.require(RUNTIME_BYTES + stimuli + max(layouts, seed), "this run", _ADVICE)
+        return
+    memory.require(RUNTIME_BYTES + layouts, "this run", _ADVICE)
+    if stimuli + seed > (free := devices.free_memory()):
         raise ZscError(
-            f"this run needs {decimal(training)} of the device's memory, which has "
+            f"this run needs {decimal(stimuli + seed)} of the device's memory, which has "
             f"{decimal(free)} free; {_ADVICE}"
         )
 

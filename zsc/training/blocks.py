@@ -51,8 +51,10 @@ def _sharding(*axes: str) -> NamedSharding:
 @lru_cache(maxsize=8)
 def _programs(learner: Learner) -> _Programs:
     jit = partial(jax.jit, out_shardings=_sharding("seed"))
+    # `start` runs once a block, and compiles in less than half the time if it is optimised less.
+    hasty = {"xla_backend_optimization_level": 1} if devices.on_cpu() else None
     return _Programs(
-        jit(jax.vmap(learner.start, (0, 0, None))),
+        jit(jax.vmap(learner.start, (0, 0, None)), compiler_options=hasty),
         jit(jax.vmap(learner.shuffle, (0, None))),
         jit(jax.vmap(learner.advance, (0, None, 0, None)), donate_argnums=0),
         jit(jax.vmap(learner.evaluate, (0, None))),
@@ -71,18 +73,30 @@ def nbytes(tree: Any) -> int:
 
 def outline(learner: Learner, train: Batch) -> State:
     """The shapes of one seed's state. `train` too may be shapes alone."""
-    return jax.eval_shape(learner.start, 0, Rates(0.0, 0.0), train)
+    return _started.eval_shape(learner, _shapes(train))
 
 
 def seed_bytes(learner: Learner, train: Batch) -> int:
     """A generous estimate of the device memory that training one seed takes."""
-
-    def saved_for_backward(params: Any, train: Batch) -> Any:
-        batch = take(train, jnp.zeros(learner.batch_size, jnp.int32))
-        return jax.vjp(lambda p: learner.loss(p, batch, jax.random.key(0))[0], params)[1]
-
     state = outline(learner, train)
-    return 2 * (nbytes(state) + nbytes(jax.eval_shape(saved_for_backward, state.params, train)))
+    saved = _saved_for_backward.eval_shape(learner, state.params, _shapes(train))
+    return 2 * (nbytes(state) + nbytes(saved))
+
+
+def _shapes(data: Batch) -> Any:
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), data)
+
+
+# These two never run: `jit` only remembers their traces, which are asked for several times.
+@partial(jax.jit, static_argnums=0)
+def _started(learner: Learner, train: Batch) -> State:
+    return learner.start(jnp.int32(0), Rates(0.0, 0.0), train)
+
+
+@partial(jax.jit, static_argnums=0)
+def _saved_for_backward(learner: Learner, params: Any, train: Batch) -> Any:
+    batch = take(train, jnp.zeros(learner.batch_size, jnp.int32))
+    return jax.vjp(lambda p: learner.loss(p, batch, jax.random.key(0))[0], params)[1]
 
 
 def plan(learner: Learner, train: Batch) -> tuple[int, int]:
