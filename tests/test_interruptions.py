@@ -29,7 +29,7 @@ KILLS = int(os.environ.get("ZSC_KILLS", 3))
 SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL]
 STAGES = {  # each with the file that ends it
     "pretraining": "run/ventral.safetensors",
-    "building stimuli": "run/seeds",
+    "building stimuli": "run/seeds/0/.lock",
     "training": "run/metrics.parquet",
     "drawing": "run/curves.png",
 }

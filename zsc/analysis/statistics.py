@@ -117,5 +117,5 @@ def rank_test(first: ArrayLike, second: ArrayLike, paired: bool) -> tuple[float,
     return float(result.statistic), float(result.pvalue), least
 
 
-def _permutations() -> stats.PermutationMethod:
-    return stats.PermutationMethod(PERMUTATIONS, batch=1000, rng=np.random.default_rng(0))
+def _permutations() -> "scipy.stats.PermutationMethod":
+    return scipy.stats.PermutationMethod(PERMUTATIONS, batch=1000, rng=np.random.default_rng(0))

@@ -1,12 +1,13 @@
-"""`zsc sweep`, `zsc study`, `zsc settings` and `zsc cache`."""
+"""`zsc sweep`, `zsc resume`, `zsc study`, `zsc settings` and `zsc cache`."""
 
 import shutil
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from zsc import deadline
+from zsc import deadline, memory
 from zsc.config import MODELS, TASKS, resolve
 from zsc.config.values import KEYS
 from zsc.errors import ZscError, choose
@@ -36,6 +37,11 @@ TimeLimit = Annotated[
 ]
 
 
+def _within_limits(minutes: float | None) -> AbstractContextManager[None]:
+    memory.require_libraries(jax=True)
+    return deadline.limit(minutes, hard=True)
+
+
 def _pairs(texts: list[str] | None) -> dict[str, str]:
     for text in texts or []:
         if "=" not in text:
@@ -60,7 +66,7 @@ def sweep(
     settings = _pairs(overrides)
     values = {key: text.strip(",").split(",") for key, text in _pairs(grid).items()}
 
-    with deadline.limit(time_limit, hard=True):
+    with _within_limits(time_limit):
         from zsc import api
         from zsc.runs.planning import chosen_seeds
 
@@ -80,7 +86,7 @@ def resume(
     time_limit: TimeLimit = None,
 ) -> None:
     """Finish a run, or add seeds to it, with the settings that it was begun with."""
-    with deadline.limit(time_limit, hard=True):
+    with _within_limits(time_limit):
         from zsc import api
 
         api.resume(folder, seeds)
@@ -112,7 +118,7 @@ def study(
         raise ZscError("--sbatch and --seeds-per-job go with --slurm")
     options = parse_options(sbatch or [])
 
-    with deadline.limit(time_limit, hard=True):
+    with _within_limits(time_limit):
         from zsc import api
 
         cluster = api.Slurm(options, seeds_per_job) if slurm else None
