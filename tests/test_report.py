@@ -158,6 +158,14 @@ def test_an_array_file_gives_tables_and_says_what_was_left_out(tmp_path):
     assert pd.read_csv(tmp_path / "synthetic-analysis/measures.csv").code[0] == "log"
 
 
+def test_each_layer_gets_a_folder_and_its_page_says_what_was_assumed(tmp_path):
+    maps = np.random.default_rng(0).normal(size=(24, 2, 2, 2))
+    np.savez(tmp_path / "net.npz", conv1=maps, conv2=maps[:, :1], count=np.arange(24) % 2)
+    CliRunner().invoke(app, ["analyze", str(tmp_path / "net.npz"), "--layer", "conv2"])
+    page = (tmp_path / "net-conv2-analysis" / "report.html").read_text()
+    assert "24 × 4" in page and "its last three axes are units" in page
+
+
 def test_only_an_earlier_analysis_is_replaced(tmp_path):
     def report(name):
         return page.Report("title", "summary", [], {name: pd.DataFrame({"x": [1]})})
