@@ -79,16 +79,21 @@ def units_in_time(kind, rng):
 
 def fields(kind, rng):
     fixations = rng.choice(np.linspace(0.07, 0.93, 6), (100, 6, 2))
-    centres = rng.uniform(0.25, 0.75, (30, 2))
+    centres, noise = rng.uniform(0.25, 0.75, (30, 2)), 0.05
+    if kind == "one width":  # noisy and up to the edge, where fits without a baseline widen
+        fixations = rng.choice(np.linspace(0.07, 0.93, 11), (300, 6, 2))
+        centres, noise = rng.uniform(0.1, 0.9, (100, 2)), 0.3
     widths = 0.12 + (kind == "eccentric") * 0.3 * np.linalg.norm(centres - 0.5, axis=1)
     squares = ((fixations[:, :, None] - centres) ** 2).sum(axis=-1)
-    activity = np.exp(-squares / (2 * widths**2)) + 0.05 * rng.normal(size=squares.shape)
+    activity = np.exp(-squares / (2 * widths**2)) + noise * rng.normal(size=squares.shape)
     nulls = {
         "noise": rng.normal(size=activity.shape),
         "shuffled": rng.permutation(activity),
         "constant": np.ones(activity.shape),
     }
-    recording = Recording(nulls.get(kind, activity), {"count": np.arange(100) % 5}, fixations)
+    recording = Recording(
+        nulls.get(kind, activity), {"count": np.arange(len(activity)) % 5}, fixations
+    )
     return _judged(evidence.of_fields(Halves.of(recording)))
 
 
@@ -251,6 +256,7 @@ FAMILIES = {
             "naming errors silencing",
             "",
         ),
+        "linear": ("matching", "size_effect log_functions"),
         "bare peaks": ("matching", "zero_easier zero_distance size_effect"),
     },
     accuracy: {

@@ -108,6 +108,13 @@ def test_gaussian_fits_are_as_good_as_scipys():
     np.testing.assert_allclose(((ours.at(x) - curves) ** 2).sum(axis=1), ours.error)
 
 
+def test_a_baseline_leaves_the_width_alone():
+    x = np.linspace(0, 1, 20)
+    lifted = 0.5 + np.exp(-((x - 0.3) ** 2) / (2 * 0.1**2))[None]
+    assert analysis.fit_gaussians(x, lifted, baseline=True).width == pytest.approx([0.1])
+    assert analysis.fit_gaussians(x, lifted).width > 0.2
+
+
 def test_ramping_recovers_planted_slopes():
     counts = np.repeat([1, 2, 3], 4)
     activity = counts[:, None, None] * np.arange(6)[:, None] * np.array([0.5, -1, 0]) + 0.1

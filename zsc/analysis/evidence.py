@@ -110,7 +110,8 @@ def of_fields(halves: Halves, seed: int = 0) -> dict[str, Evidence]:
     """Whether the fields that peak on the choosing trials replicate, and widen with eccentricity.
 
     Fields with no peak are left out: a gradient's fit is wide and on the edge, which by itself
-    ties width to eccentricity.
+    ties width to eccentricity. So does a fit with no baseline, since noise lifts a field that is
+    scaled from its lowest tile; and so does taking a centre and its width from the same trials.
     """
     activity = halves.recording.activity
     tile, centres = spatial.fixated_tiles(halves.recording)
@@ -126,16 +127,17 @@ def of_fields(halves: Halves, seed: int = 0) -> dict[str, Evidence]:
     centres, chosen, versions = centres[tiles], chosen[:, tiles], versions[..., tiles]
 
     whole = np.isfinite(chosen).all(axis=1) & np.isfinite(versions).all(axis=(0, 2))
-    peaked = spatial.has_peak(fit_gaussians(centres, unit_range(chosen[whole])), centres)
-    kept = np.flatnonzero(whole)[peaked][:MOST_PEAKED_FIELDS]
+    first = fit_gaussians(centres, unit_range(chosen[whole]), baseline=True)
+    peaked = np.flatnonzero(spatial.has_peak(first, centres))[:MOST_PEAKED_FIELDS]
+    kept = np.flatnonzero(whole)[peaked]
     shape = len(versions), len(kept)
     maps = unit_range(versions[:, kept]).reshape(-1, len(centres))
     agreement, _ = tuning.row_correlations(maps, np.tile(chosen[kept], (len(versions), 1)))
-    fit = fit_gaussians(centres, maps)
-    eccentricity = np.linalg.norm(fit.centre - 0.5, axis=1)
+    widths = fit_gaussians(centres, maps, baseline=True).width.reshape(shape)
+    eccentricity = np.linalg.norm(first.centre[peaked] - 0.5, axis=1)
     return {
         "fields": mean_over_units(agreement.reshape(shape)),
-        "eccentric": correlation_over_units(eccentricity.reshape(shape), fit.width.reshape(shape)),
+        "eccentric": correlation_over_units(eccentricity, np.log(widths)),
     }
 
 

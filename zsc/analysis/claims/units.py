@@ -150,7 +150,7 @@ HAS_FIELDS = Claim(
 ECCENTRIC = Claim(
     "eccentric",
     "Eccentric response fields are wider",
-    "r of eccentricity and σ, in held-out peaked fields",
+    "r of a peaked field's eccentricity and its held-out log σ, fitted with a baseline",
     "fields of one width",
     FIELDS,
     given=HAS_FIELDS,
