@@ -18,8 +18,7 @@ import pandas as pd
 
 from zsc import ZscError, devices, models
 from zsc.config import MODELS, resolve
-from zsc.stimuli.retina import retina
-from zsc.training.inputs import Encoder, ventral_network
+from zsc.training.inputs import Encoder, glimpse_size, ventral_network
 from zsc.training.learner import Learner, initial_params, take
 
 SCENES = 32
@@ -41,7 +40,7 @@ def loss_and_gradient(case: str, dtype: str) -> np.ndarray:
     if model == "ventral":
         config = resolve(task, recipe=recipe)
         network: Any = ventral_network(config, jnp.dtype(dtype))
-        sizes = {"glimpse": retina(config.data.shape).size, "proximity": 2}
+        sizes = {"glimpse": glimpse_size(config), "proximity": 2}
         shapes = {name: np.empty((SCENES, size), "f4") for name, size in sizes.items()}
     else:
         config = resolve(task, model, recipe)

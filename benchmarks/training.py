@@ -20,9 +20,8 @@ from zsc.models.recurrent import tables_positions
 from zsc.runs import speed
 from zsc.runs.pretraining import examples
 from zsc.stimuli import split_scenes, splits
-from zsc.stimuli.retina import retina
 from zsc.training.blocks import Block, Data, Member, place, plan
-from zsc.training.inputs import Encoder, ventral_network
+from zsc.training.inputs import Encoder, glimpse_size, ventral_network
 from zsc.training.learner import Learner
 from zsc.training.optimizers import Rates
 
@@ -30,7 +29,7 @@ from zsc.training.optimizers import Rates
 def scene_flops(config: Config) -> float:
     """The large products that a dual-stream epoch does for each scene, tests included."""
     width, glimpses = config.model.hidden, config.data.glimpses
-    contents = glimpses * retina(config.data.shape).size * width / 2
+    contents = glimpses * glimpse_size(config) * width / 2
     rest = 3 * glimpses * width**2  # joint, input, feedback from the second glimpse on, out
     saved = 0.0
     if tables_positions(config.data, config.train.batch_size):

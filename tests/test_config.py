@@ -9,6 +9,8 @@ from zsc import ZscError
 from zsc.config import MODELS, RECIPES, TASKS, resolve, resolve_grid
 from zsc.config.values import build
 
+STRIDES = {"data.max_distracters": 1, "ventral.strides": "3,3,3"}
+
 
 def test_the_paper_recipe_is_the_published_one():
     config = resolve("simple", recipe="paper")
@@ -113,7 +115,9 @@ def test_a_config_survives_json():
         ({"model.contents": "none", "model.positions": False}, "no input"),
         ({"model.kind": "cnn"}, "whole image"),
         ({"ventral.seed": 1}, "no effect"),
-        ({"data.max_distracters": 1, "ventral.strides": "3,3,3", "data.grid": 3}, "leave nothing"),
+        (STRIDES | {"ventral.maps": "2,2,2", "data.grid": 3}, "leave nothing"),
+        (STRIDES, "set ventral.maps too"),
+        ({"model.cells": 1}, "leaves nothing"),
     ],
 )
 def test_impossible_settings_are_refused_with_the_reason(overrides, cause):

@@ -30,7 +30,7 @@ def inputs(task, split, model="dual-stream", **overrides):
 
 @pytest.mark.parametrize("covert", [True, False])
 def test_fixed_gaze_sees_the_centre_with_the_right_positions(covert):
-    scenes, fixed = inputs("gaze-simple", "fixed", **{"data.covert": covert})
+    scenes, fixed = inputs("gaze-simple", "fixed", **{"data.covert": covert, "model.cells": 0})
     centre = log_polar(scenes.images(), np.tile([21, 24], (24, 12, 1)))
     seen = retina((48, 42)).expand(np.float32(fixed["contents"]))
     np.testing.assert_allclose(seen, centre, atol=5e-4)

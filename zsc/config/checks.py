@@ -79,6 +79,7 @@ def _check_model(config: Config) -> None:
         not model.misaligned or (glimpsing and model.positions),
         "model.misaligned needs both streams: glimpse contents and positions",
     )
+    _require(model.cells != 1, "model.cells=1 leaves nothing once the mean is taken out")
     items = data.max_count + data.max_distracters
     _require(
         items <= data.glimpses
@@ -90,11 +91,11 @@ def _check_model(config: Config) -> None:
     if ventral:
         _require(ventral.letters, "ventral.letters needs at least one letter")
         _require(
-            0 < len(ventral.maps) == len(ventral.strides),
+            not ventral.maps or len(ventral.maps) == len(ventral.strides),
             "ventral.maps and ventral.strides need one value each for every convolution",
         )
         side = min(data.shape)
-        for stride in ventral.strides:
+        for stride in ventral.strides[: len(ventral.maps)]:
             side = (side - 3) // stride + 1
         _require(
             side > 0,

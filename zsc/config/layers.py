@@ -1,6 +1,6 @@
 """One order for all settings: the defaults, the recipe, the task, the model, the user's own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from zsc.config.checks import check
@@ -95,8 +95,10 @@ def _finish(names: tuple[str, str, str], settings: Settings) -> Config:
     return config
 
 
-def _refuse_unused(keys: Iterable[str], configs: list[Config]) -> None:
+def _refuse_unused(keys: Collection[str], configs: list[Config]) -> None:
     used = {key for config in configs for key in config.settings()}
     for key in sorted(set(keys) - used):
         task, model = configs[0].task, configs[0].model_name
         raise ZscError(f"{key} has no effect: {model} on {task} pretrains no ventral network")
+    if "ventral.strides" in keys and not any(c.ventral and c.ventral.maps for c in configs):
+        raise ZscError("ventral.strides has no effect without convolutions: set ventral.maps too")

@@ -13,7 +13,6 @@ _GAZE: Settings = {
     "data.min_count": 3,
     "data.max_count": 6,
     "data.fixed_share": 0.5,
-    "ventral.scenes": 20_000,
 }
 TASKS: dict[str, Settings] = {
     "simple": {},
@@ -64,36 +63,52 @@ _QUICK_VENTRAL: Settings = {
     "pretrain.batch_size": 256,
     "pretrain.epochs": 10,
 }
-# Settings for every network, then for a kind of network, a kind of contents and a task.
+# Release 0.2.0's quick recipe, which finishes the studies begun under it. Never change it.
+_FIRST_QUICK: dict[str, Settings] = {
+    "all": _MUON | _QUICK_VENTRAL,
+    "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 3, "train.batch_size": 64},
+    "mlp": {"model.hidden": 256},
+    "ventral": {
+        "model.standardise": True,
+        "model.hidden": 192,
+        "train.epochs": 48,
+        "train.weight_decay": 0.1,
+    },
+    "end-to-end": {"model.standardise": True, "train.epochs": 4},
+}
+_GAZE_VENTRAL: Settings = {"ventral.scenes": 20_000}
+_GLIMPSING: Settings = {
+    "model.standardise": True,
+    "model.spread": True,
+    "model.hidden": 80,
+    "train.epochs": 14,
+    "train.weight_decay": 0.12,
+}
+_DENSE_VENTRAL: Settings = {
+    "model.cells": 384,
+    "ventral.maps": (),
+    "ventral.templates": 192,
+    "ventral.scenes": 120_000,
+    "pretrain.batch_size": 2048,
+    "pretrain.learning_rate": 7e-3,
+    "pretrain.weight_decay": 0.1,
+}
+_ON_VENTRAL = _GLIMPSING | _DENSE_VENTRAL | {"model.hidden": 128, "train.epochs": 24}
+
+# Settings for every network, then for a kind of network, a kind of contents, both, and a task.
 RECIPES: dict[str, dict[str, Settings]] = {
-    "quick": {
-        "all": _MUON | _QUICK_VENTRAL,
-        "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 3, "train.batch_size": 64},
-        "mlp": {"model.hidden": 256},
-        "ventral": {
-            "model.standardise": True,
-            "model.hidden": 192,
-            "train.epochs": 48,
-            "train.weight_decay": 0.1,
-        },
-        "end-to-end": {"model.standardise": True, "train.epochs": 4},
+    "quick": _FIRST_QUICK
+    | {
+        "rnn on glimpses": _GLIMPSING | {"model.cells": 128},
+        "rnn on none": _GLIMPSING,
+        "rnn on end-to-end": _ON_VENTRAL | {"train.epochs": 4},
+        "ventral": _ON_VENTRAL,
     },
-    # Release 0.2.0's, which finishes the studies that were begun under it. Never change it.
-    "quick-0.2": {
-        "all": _MUON | _QUICK_VENTRAL,
-        "cnn": {"model.maps": 8, "model.hidden": 64, "train.epochs": 3, "train.batch_size": 64},
-        "mlp": {"model.hidden": 256},
-        "ventral": {
-            "model.standardise": True,
-            "model.hidden": 192,
-            "train.epochs": 48,
-            "train.weight_decay": 0.1,
-        },
-        "end-to-end": {"model.standardise": True, "train.epochs": 4},
-    },
+    "quick-0.2": _FIRST_QUICK
+    | {"task gaze-simple": _GAZE_VENTRAL, "task gaze-distracters": _GAZE_VENTRAL},
     "paper": {
         "cnn": {"model.hidden": 256},
-        "task gaze-simple": {"train.weight_decay": 1e-4},
-        "task gaze-distracters": {"train.weight_decay": 1e-4},
+        "task gaze-simple": _GAZE_VENTRAL | {"train.weight_decay": 1e-4},
+        "task gaze-distracters": _GAZE_VENTRAL | {"train.weight_decay": 1e-4},
     },
 }

@@ -6,8 +6,9 @@ from typing import Any
 # Five rows of four pixels: one hex digit a row, top first, high bit on the left.
 GLYPHS = {
     "A": "69F99", "B": "E9E9E", "C": "78887", "D": "E999E", "E": "F8E8F", "F": "F8E88",
-    "G": "78B97", "H": "99F99", "I": "E444E", "J": "11196", "K": "9ACA9", "N": "9DB99",
-    "O": "69996", "P": "E9E88", "R": "E9EA9", "S": "7861E", "U": "99996", "Z": "F124F",
+    "G": "78B97", "H": "99F99", "I": "E444E", "J": "11196", "K": "9ACA9", "L": "8888F",
+    "N": "9DB99", "O": "69996", "P": "E9E88", "R": "E9EA9", "S": "7861E", "T": "E4444",
+    "U": "99996", "Y": "AA444", "Z": "F124F",
 }  # fmt: skip
 DISTRACTER = "A"
 NETWORKS = ["rnn", "cnn", "mlp"]  # `zsc.add_model` adds to it
@@ -47,8 +48,8 @@ class DataConfig:
     max_count: int = between(1, 144, 5)
     min_distracters: int = between(0, 143, 0)
     max_distracters: int = between(0, 143, 0)
-    min_kinds: int = between(1, 17, 1)  # different target letters within one scene
-    max_kinds: int = between(1, 17, 1)
+    min_kinds: int = between(1, 20, 1)  # different target letters within one scene
+    max_kinds: int = between(1, 20, 1)
     glimpses: int = between(1, 256, 12)
     gaze: str = one_of("items", "bounded", "uniform", "centre", "custom")
     fixed_share: float = between(0, 1, 0.0)  # of scenes seen from the centre alone
@@ -90,6 +91,8 @@ class ModelConfig:
     dropout: float = between(0, 0.99, 0.5)
     xavier: bool = True  # for the recurrent and hidden-to-out matrices
     standardise: bool = False  # shift and scale the inputs by fixed constants
+    cells: int = between(0, 1024, 0)  # pool each glimpse into so many values; 0 keeps it whole
+    spread: bool = False  # start each position unit as an edge somewhere across the image
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,7 @@ class VentralConfig:
     test_luminances: bool = True  # whether half of its scenes have the test luminances
     maps: tuple[int, ...] = between(1, 1024, (10, 10, 10))
     strides: tuple[int, ...] = between(1, 3, (1, 1, 1))
+    templates: int = between(0, 16_384, 0)  # dense units that ignore the sign of the contrast
     hidden: int = between(1, 16_384, 50)
     dropout: float = between(0, 0.99, 0.4)
     whiten: bool = False  # decorrelate the frozen features

@@ -41,6 +41,22 @@ class Weights(nn.Module):
         return kernel, self.param("bias", _uniform(plain), (fan_out,))
 
 
+class Edges(nn.Module):
+    """Weights from (x, y) in ±2. Each unit starts as an edge at a random angle and place."""
+
+    shape: tuple[int, int]
+    steepness: float = 4
+
+    @nn.compact
+    def __call__(self) -> tuple[Array, Array]:
+        def directions(key: Array) -> Array:
+            angles = jax.random.uniform(key, self.shape[1:], maxval=2 * jnp.pi)
+            return self.steepness * jnp.stack([jnp.cos(angles), jnp.sin(angles)])
+
+        kernel = self.param("kernel", directions)
+        return kernel, self.param("bias", _uniform(1.6 * self.steepness), self.shape[1:])
+
+
 def _uniform(bound: float) -> Callable[[Array, tuple[int, ...]], Array]:
     return lambda key, shape: jax.random.uniform(key, shape, jnp.float32, -bound, bound)
 

@@ -11,7 +11,7 @@ from zsc.devices import on_cpu
 from zsc.kernels.products import matmul
 from zsc.kernels.recurrence import last_state, states
 from zsc.models.counter import Counter, Output
-from zsc.models.layers import Batch, Weights, affine, dense, dropout, leaky
+from zsc.models.layers import Batch, Edges, Weights, affine, dense, dropout, leaky
 from zsc.models.ventral import Ventral
 from zsc.stimuli.retina import retina
 
@@ -65,21 +65,22 @@ class Recurrent(Counter):
     @nn.nowrap
     def embed_positions(self, positions: Array) -> Array:
         positions = (positions - 0.5) * 4 if self.model.standardise else positions
-        return dense("position", positions.astype(self.dtype), self.model.hidden // 2)
+        weights = Edges if self.model.spread else Weights
+        kernel, bias = weights((2, self.model.hidden // 2), name="position")()
+        return affine(positions.astype(self.dtype), kernel, bias)
 
     @nn.nowrap
     def embed_contents(self, batch: Batch, train: bool, units: int) -> Array:
         shape, contents = self.data.shape, self.model.contents
-        if contents == "glimpses":
+        if contents == "glimpses" and not self.model.cells:
             kernel, bias = Weights((math.prod(shape), units), name="contents")()
             folded = retina(shape).fold(kernel.astype(self.dtype), matmul)
             return affine(self.pixels(batch["contents"]), folded, bias)
         if contents == "image":
             x = self.pixels(batch["images"]).reshape(len(batch["images"]), -1)
         elif contents == "end-to-end" and self.ventral:
-            ventral = Ventral(
-                self.ventral, shape, self.model.standardise, self.dtype, name="ventral"
-            )
+            inputs = shape, self.model.standardise, self.model.cells
+            ventral = Ventral(self.ventral, *inputs, self.dtype, name="ventral")
             x, _ = ventral(batch["contents"], train)
         else:
             x = batch["contents"].astype(self.dtype)

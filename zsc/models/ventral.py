@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from zsc.config import VentralConfig
 from zsc.models.layers import Batch, convolutions, dense, dropout, leaky, standard
+from zsc.stimuli.cells import pooling
 from zsc.stimuli.retina import retina
 
 FEATURES = 10
@@ -16,20 +17,36 @@ class Ventral(nn.Module):
     config: VentralConfig
     shape: tuple[int, int]
     standardise: bool
+    cells: int
     dtype: DTypeLike = jnp.float32
 
     @nn.compact
     def __call__(
-        self, glimpses: Float[Array, "... compact"], train: bool = False
+        self, glimpses: Float[Array, "... value"], train: bool = False
     ) -> tuple[Float[Array, "... feature"], Float[Array, "... distracters_targets"]]:
         """The features that go on to the counter, and the proximities predicted from them."""
-        config, x = self.config, glimpses.reshape(-1, glimpses.shape[-1]).astype(jnp.float32)
-        x = retina(self.shape).expand((standard(x) if self.standardise else x).astype(self.dtype))
-        layers = [(3, m, s, False) for m, s in zip(config.maps, config.strides, strict=True)]
-        x = dropout(convolutions(x, layers), config.dropout, train)
+        config = self.config
+        x = glimpses.reshape(-1, glimpses.shape[-1]).astype(jnp.float32)
+        x = (standard(x) if self.standardise and not self.cells else x).astype(self.dtype)
+        if config.maps:
+            layers = [(3, m, s, False) for m, s in zip(config.maps, config.strides, strict=True)]
+            x = convolutions(self.whole(x), layers)
+        if config.templates:
+            # A template answers alike to a light letter on dark and a dark letter on light.
+            x = jnp.abs(dense("templates", x, config.templates))
+            x = leaky(dense("parts", x, config.hidden))
+        x = dropout(x, config.dropout, train)
         x = leaky(dense("hidden", x, config.hidden))
         features = leaky(dense("features", x, FEATURES)).reshape(*glimpses.shape[:-1], FEATURES)
         return features, dense("proximity", features.astype(jnp.float32), 2)
+
+    @nn.nowrap
+    def whole(self, x: Float[Array, "glimpse value"]) -> Float[Array, "glimpse angle ring"]:
+        """The log-polar images of glimpses that are stored as cells, or in compact form."""
+        if not self.cells:
+            return retina(self.shape).expand(x)
+        unpooling = pooling(self.shape, self.cells).T.astype(x.dtype)
+        return (x @ unpooling).reshape(-1, *self.shape)
 
     def score(self, batch: Batch, train: bool) -> Batch:
         _, proximity = self(batch["glimpse"], train)

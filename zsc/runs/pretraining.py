@@ -1,7 +1,9 @@
 """The frozen ventral network: pretrained on first need, cached, and copied into each run."""
 
+import math
 import shutil
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 import jax
@@ -17,10 +19,18 @@ from zsc.models.ventral import FEATURES
 from zsc.runs.checkpoints import SeedFolder
 from zsc.runs.files import checksum
 from zsc.runs.fitting import Watcher, fit
-from zsc.stimuli.scenes import PAGE, make_scenes
+from zsc.stimuli.cache import by_page
+from zsc.stimuli.scenes import make_scenes
 from zsc.storage import atomic, cache_folder, digest, locked
 from zsc.training.blocks import place
-from zsc.training.inputs import Arrays, FrozenVentral, compact_glimpses, features, ventral_network
+from zsc.training.inputs import (
+    Arrays,
+    Encoder,
+    FrozenVentral,
+    features,
+    glimpse_size,
+    ventral_network,
+)
 from zsc.training.learner import Learner
 from zsc.training.optimizers import Rates
 
@@ -46,7 +56,8 @@ def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
     assert config.ventral and config.pretrain
     settings = [asdict(config.ventral), asdict(config.pretrain)]
     settings += map(asdict, _scene_settings(config))
-    name = digest(settings, config.model.standardise, _code(), devices.training_format())
+    inputs = config.model.standardise, config.model.cells
+    name = digest(settings, inputs, _code(), devices.training_format())
     path = cache_folder("ventral") / f"{name}.safetensors"
     with locked(path.with_suffix(".lock")):
         try:
@@ -93,16 +104,17 @@ def _scene_settings(config: Config) -> list[DataConfig]:
 def examples(config: Config, split: str, size: int) -> Arrays:
     """Single glimpses of about `size` scenes, each with its proximity target."""
     kinds = _scene_settings(config)
-    glimpses, proximity = [], []
-    for index, data in enumerate(kinds):
-        scenes = make_scenes(data, f"pretrain {split} {index}", -(-size // len(kinds)))
-        fixations = scenes.fixations
-        for first in range(0, len(scenes), PAGE):
-            images = scenes.images(first, first + PAGE)
-            glimpses.append(np.asarray(compact_glimpses(images, fixations[first : first + PAGE])))
-        proximity.append(scenes.proximity)
-    arrays = {"glimpse": np.concatenate(glimpses), "proximity": np.concatenate(proximity)}
-    return {name: array.reshape(-1, array.shape[-1]) for name, array in arrays.items()}
+    each = math.ceil(size / len(kinds))
+    sets = [make_scenes(data, f"pretrain {split} {i}", each) for i, data in enumerate(kinds)]
+    proximity = np.concatenate([scenes.proximity for scenes in sets]).reshape(-1, 2)
+    glimpses = np.empty((len(proximity), glimpse_size(config)), np.float16)
+    filled = 0
+    for scenes in sets:
+        for page in by_page(partial(Encoder(config).see_page, scenes, scenes.fixations), each):
+            rows = page.reshape(-1, page.shape[-1])
+            glimpses[filled : filled + len(rows)] = rows
+            filled += len(rows)
+    return {"glimpse": glimpses, "proximity": proximity}
 
 
 def _pretrain(config: Config, folder: SeedFolder, watcher: Watcher) -> FrozenVentral:

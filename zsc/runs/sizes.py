@@ -9,10 +9,9 @@ from zsc import devices, memory
 from zsc.config import Config
 from zsc.errors import ZscError
 from zsc.stimuli import splits
-from zsc.stimuli.retina import retina
 from zsc.storage import require_disk
 from zsc.training.blocks import nbytes, outline, seed_bytes
-from zsc.training.inputs import Encoder
+from zsc.training.inputs import Encoder, glimpse_size
 from zsc.training.learner import Learner
 
 RUNTIME_BYTES = 750_000_000  # for compiling, and for libraries and threads that are yet to start
@@ -27,7 +26,7 @@ def check_memory(config: Config, learner: Learner) -> None:
     layouts = scenes * (32 * data.slots + 128 * data.glimpses)  # the host's working arrays
     stimuli = nbytes(shapes) // data.train_size * scenes
     if config.pretrain and config.ventral:
-        stimuli += config.ventral.scenes * data.glimpses * retina(data.shape).size * 4
+        stimuli += config.ventral.scenes * data.glimpses * glimpse_size(config) * 4
     seed = seed_bytes(learner, shapes)
     if devices.on_cpu():  # the layouts are freed before training
         memory.require(RUNTIME_BYTES + stimuli + max(layouts, seed), "this run", _ADVICE)

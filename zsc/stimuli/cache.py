@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -42,12 +43,21 @@ def cached(
             abandoned.unlink()
         require_disk(path.parent, math.prod(shape) * np.dtype(dtype).itemsize, "the stimulus cache")
         # Plain writes: on a full disk they raise an error, where a writable map gets SIGBUS.
-        with atomic(path) as scratch, scratch.open("wb") as file, ThreadPoolExecutor() as pool:
+        with atomic(path) as scratch, scratch.open("wb") as file:
             header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
             np.lib.format.write_array_header_1_0(file, header)
-            pages = [slice(start, start + PAGE) for start in range(0, shape[0], PAGE)]
-            at_once = min(cores(), 4)  # each page in flight holds its own working memory
-            for first in range(0, len(pages), at_once):
-                for rows in pool.map(page, pages[first : first + at_once]):
-                    file.write(np.ascontiguousarray(rows, dtype).data)
+            for rows in by_page(page, shape[0]):
+                file.write(np.ascontiguousarray(rows, dtype).data)
         return np.lib.format.open_memmap(path, mode="r")
+
+
+def by_page(page: Callable[[slice], np.ndarray], scenes: int) -> Iterator[np.ndarray]:
+    """`page(rows)` for each page of so many scenes, in order, computed a few at a time."""
+    at_once = min(cores(), 4)  # each page in flight holds its own working memory
+    with ThreadPoolExecutor(at_once) as pool:
+        started: deque[Future] = deque()
+        for start in range(0, scenes, PAGE):
+            started.append(pool.submit(page, slice(start, start + PAGE)))
+            if len(started) > at_once:
+                yield started.popleft().result()
+        yield from (future.result() for future in started)

@@ -65,13 +65,17 @@ class Retina:
         return jnp.concatenate([matmul(jnp.asarray(self.inner, kernel.dtype), inner), outer])
 
 
+def radii(shape: tuple[int, int]) -> Float[np.ndarray, " ring"]:
+    """In pixels, log-spaced up to half the image's diagonal."""
+    return (np.hypot(*shape) / 2) ** (np.arange(shape[1]) / shape[1])
+
+
 @cache
 def retina(shape: tuple[int, int]) -> Retina:
-    """Rows of a glimpse are angles; columns are radii, log-spaced up to half the diagonal."""
+    """Rows of a glimpse are angles, and columns are rings."""
     rows, columns = shape
-    radius = np.hypot(rows, columns) / 2
-    margin = int(radius) + 2
-    rings = radius ** (np.arange(columns) / columns)
+    margin = int(np.hypot(rows, columns) / 2) + 2
+    rings = radii(shape)
     angles = 2 * np.pi * np.arange(rows)[:, None] / rows
     (y, down), (x, right) = (np.divmod(rings * f(angles), 1) for f in (np.sin, np.cos))
     stride = columns + 2 * margin

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int
 from zsc.config import Config
 from zsc.models.ventral import FEATURES, Ventral
 from zsc.stimuli import cache
+from zsc.stimuli.cells import pooling
 from zsc.stimuli.retina import retina
 from zsc.stimuli.scenes import Scenes, stream
 from zsc.storage import digest
@@ -30,13 +31,28 @@ class FrozenVentral(NamedTuple):
 
 def ventral_network(config: Config, dtype: Any = jnp.float32) -> Ventral:
     assert config.ventral
-    return Ventral(config.ventral, config.data.shape, config.model.standardise, dtype)
+    model = config.model
+    return Ventral(config.ventral, config.data.shape, model.standardise, model.cells, dtype)
 
 
-@jax.jit
-def compact_glimpses(images: Array, fixations: Array) -> Float[Array, "image glimpse compact"]:
-    """Half precision rounds a luminance by at most 0.0005, a hundredth of the pixel noise."""
-    return retina(images.shape[1:]).sample(images, fixations).astype(jnp.float16)
+def glimpse_size(config: Config) -> int:
+    return config.model.cells or retina(config.data.shape).size
+
+
+@partial(jax.jit, static_argnums=2)
+def take_glimpses(
+    images: Array, fixations: Array, cells: int
+) -> Float[Array, "image glimpse value"]:
+    """Pooled into `cells`, or else compact.
+
+    Half precision rounds a luminance by at most 0.0005, a hundredth of the pixel noise.
+    """
+    eye = retina(images.shape[1:])
+    glimpses = eye.sample(images, fixations)
+    if cells:
+        with jax.default_matmul_precision("highest"):
+            glimpses = glimpses @ eye.fold(jnp.asarray(pooling(eye.shape, cells)))
+    return glimpses.astype(jnp.float16)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -62,7 +78,7 @@ class Encoder:
     def view(self) -> tuple[str, tuple[int, ...], type] | None:
         """The name, shape for one scene and dtype of what the network sees, if anything."""
         data = self.config.data
-        glimpses = ("contents", (data.glimpses, retina(data.shape).size), np.float16)
+        glimpses = ("contents", (data.glimpses, glimpse_size(self.config)), np.float16)
         views: dict[str, tuple[str, tuple[int, ...], type]] = {
             "image": ("images", data.shape, np.float32),
             "glimpses": glimpses,
@@ -87,10 +103,13 @@ class Encoder:
     ) -> np.ndarray:
         if self.config.model.contents == "image":
             return images
-        seen = compact_glimpses(images, fixations)
+        seen = take_glimpses(images, fixations, self.config.model.cells)
         if self.ventral:
             seen = features(ventral_network(self.config), self.ventral, seen)
         return np.asarray(seen)
+
+    def see_page(self, scenes: Scenes, fixations: np.ndarray, page: slice) -> np.ndarray:
+        return self.see(scenes.images(page.start, page.stop), fixations[page])
 
     def positions(self, attended: Int[np.ndarray, "image glimpse 2"]) -> Arrays:
         if not self.config.model.positions:
@@ -106,15 +125,15 @@ class Encoder:
         arrays = {"count": scenes.count.astype(np.int32), "map": scenes.target_map}
         arrays |= self.positions(attended)
         if self.view:
-            (name, shape, dtype), fixations = self.view, scenes.fixations
-            what = name
+            name, shape, dtype = self.view
+            what = f"{name}{shape[-1]}" if self.config.model.cells else name
             if self.ventral:
                 weights = [leaf.tobytes().hex() for leaf in jax.tree.leaves(self.ventral)]
-                what = f"features-{digest(weights)}"
+                what = f"features-{digest(weights, self.config.model.cells)}"
             arrays[name] = cache.cached(
                 cache.entry(scenes, what),
                 (len(scenes), *shape),
                 dtype,
-                lambda page: self.see(scenes.images(page.start, page.stop), fixations[page]),
+                partial(self.see_page, scenes, scenes.fixations),
             )
         return arrays
