@@ -108,7 +108,7 @@ def line_with_band(axes: Axes, x: Any, values: Any, **line: Any) -> None:
     """The mean of `values` [seed, x] as a line, in the band of its 95% interval."""
     values = np.asarray(values, float)
     (drawn,) = axes.plot(x, values.mean(axis=0), **line)
-    axes.fill_between(x, *mean_interval(values), color=drawn.get_color(), alpha=0.2, lw=0)
+    axes.fill_between(x, *_band(values), color=drawn.get_color(), alpha=0.2, lw=0)
 
 
 def over_seeds(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> None:
@@ -117,8 +117,13 @@ def over_seeds(axes: Axes, table: pd.DataFrame, x: str, y: str, **line: Any) -> 
     if not values.isna().any(axis=None):
         return line_with_band(axes, values.columns, values, **line)
     (drawn,) = axes.plot(values.columns, values.mean(), **line)
-    band = np.array([mean_interval(values[column].dropna()) for column in values])
+    band = np.array([_band(values[column].dropna()) for column in values])
     axes.fill_between(values.columns, *band.T, color=drawn.get_color(), alpha=0.2, lw=0)
+
+
+def _band(values: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The 95% interval from three seeds on: that of two would cover the whole panel."""
+    return mean_interval(values if len(values) > 2 else values[:1])
 
 
 def first_seed(table: pd.DataFrame) -> pd.DataFrame:
