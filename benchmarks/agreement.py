@@ -40,7 +40,7 @@ def loss_and_gradient(case: str, dtype: str) -> np.ndarray:
     if model == "ventral":
         config = resolve(task, recipe=recipe)
         network: Any = ventral_network(config, jnp.dtype(dtype))
-        sizes = {"glimpse": glimpse_size(config), "proximity": 2}
+        sizes = {"glimpse": glimpse_size(config), "proximity": network.config.outputs}
         shapes = {name: np.empty((SCENES, size), "f4") for name, size in sizes.items()}
     else:
         config = resolve(task, model, recipe)

@@ -6,10 +6,10 @@ import pytest
 
 from zsc import models
 from zsc.config import resolve
-from zsc.stimuli import log_polar, split_scenes
+from zsc.stimuli import gaze, log_polar, split_scenes
 from zsc.stimuli.cells import pooling
 from zsc.training.inputs import Encoder, take_glimpses
-from zsc.training.learner import initial_params
+from zsc.training.learner import initial_params, take
 
 
 @pytest.mark.parametrize(("shape", "cells"), [((48, 42), 128), ((48, 42), 384), ((27, 24), 128)])
@@ -45,6 +45,26 @@ def test_whole_and_pooled_glimpses_of_the_same_scenes_are_cached_apart():
         config = resolve("simple", overrides={"data.test_size": 3, "model.cells": cells})
         arrays = Encoder(config).arrays(split_scenes(config.data, "validation"))
         assert arrays["contents"].shape == (3, 12, size)
+
+
+def test_direction_points_from_the_eye_to_the_near_item():
+    data = resolve("simple").data
+    occupied, centre = np.arange(36)[None] == 14, gaze.slot_centres(6)[14]
+    eyes = centre + gaze.reach(data) * np.array([[[-0.5, 0], [0, 0.25], [0, 0], [1.1, 0]]])
+    expected = [[0.5, 0], [0, -0.375], [0, 0], [0, 0]]
+    np.testing.assert_allclose(gaze.direction(eyes, occupied, data)[0], expected, atol=1e-6)
+
+
+def test_unsigned_units_without_a_bias_see_no_difference_in_a_negative():
+    config = resolve("simple", overrides={"data.test_size": 4})
+    arrays = Encoder(config).arrays(split_scenes(config.data, "validation"))
+    network, batch = models.counter(config), take(jax.device_put(arrays), np.arange(4))
+    params = jax.jit(initial_params, static_argnums=0)(network, 0, arrays)
+    params["contents"]["bias"] *= 0
+    hidden = jax.jit(lambda x: network.apply({"params": params}, batch | {"contents": x}).hidden)
+    seen = batch["contents"]
+    np.testing.assert_array_equal(hidden(-seen), hidden(seen))
+    assert not np.allclose(hidden(0 * seen), hidden(seen), atol=1e-2)
 
 
 def test_spread_position_units_start_with_their_edges_across_the_image():

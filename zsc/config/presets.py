@@ -80,7 +80,7 @@ _GAZE_VENTRAL: Settings = {"ventral.scenes": 20_000}
 _GLIMPSING: Settings = {
     "model.standardise": True,
     "model.spread": True,
-    "model.hidden": 80,
+    "model.hidden": 96,
     "train.epochs": 14,
     "train.weight_decay": 0.12,
 }
@@ -88,18 +88,20 @@ _DENSE_VENTRAL: Settings = {
     "model.cells": 384,
     "ventral.maps": (),
     "ventral.templates": 192,
+    "ventral.direction": True,
     "ventral.scenes": 120_000,
+    "pretrain.epochs": 6,
     "pretrain.batch_size": 2048,
     "pretrain.learning_rate": 7e-3,
     "pretrain.weight_decay": 0.1,
 }
-_ON_VENTRAL = _GLIMPSING | _DENSE_VENTRAL | {"model.hidden": 128, "train.epochs": 24}
+_ON_VENTRAL = _GLIMPSING | _DENSE_VENTRAL
 
 # Settings for every network, then for a kind of network, a kind of contents, both, and a task.
 RECIPES: dict[str, dict[str, Settings]] = {
     "quick": _FIRST_QUICK
     | {
-        "rnn on glimpses": _GLIMPSING | {"model.cells": 128},
+        "rnn on glimpses": _GLIMPSING | {"model.cells": 128, "model.unsigned": True},
         "rnn on none": _GLIMPSING,
         "rnn on end-to-end": _ON_VENTRAL | {"train.epochs": 4},
         "ventral": _ON_VENTRAL,

@@ -92,6 +92,7 @@ class ModelConfig:
     xavier: bool = True  # for the recurrent and hidden-to-out matrices
     standardise: bool = False  # shift and scale the inputs by fixed constants
     cells: int = between(0, 1024, 0)  # pool each glimpse into so many values; 0 keeps it whole
+    unsigned: bool = False  # contents units take the absolute value, to ignore contrast's sign
     spread: bool = False  # start each position unit as an edge somewhere across the image
 
 
@@ -122,6 +123,12 @@ class VentralConfig:
     hidden: int = between(1, 16_384, 50)
     dropout: float = between(0, 0.99, 0.4)
     whiten: bool = False  # decorrelate the frozen features
+    direction: bool = False  # learn where the near items lie, as well as how near
+
+    @property
+    def outputs(self) -> int:
+        """The proximity of distracters and of targets, and perhaps an (x, y) for each."""
+        return 6 if self.direction else 2
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ def kernel_gradient(
         return jax.lax.optimization_barrier(kernel_gradient(gradient, x)).T
     # A narrow product does little with each value of `gradient`, so keep those in the cache.
     pieces = rows // 512 if inputs <= 64 <= outputs // 8 and rows % 512 == 0 else 1
+    x = jax.lax.optimization_barrier(x)  # what makes x would be slow inside the transposition
     blocks = x.reshape(-1, math.gcd(rows, 16), inputs)
     # XLA's own transposition reads a whole column at a time, which thrashes the cache when large.
     blocks = jax.lax.map(jnp.transpose, blocks) if x.size > LARGE else blocks.mT

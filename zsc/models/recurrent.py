@@ -42,14 +42,17 @@ class Recurrent(Counter):
     def join_streams(self, batch: Batch, train: bool) -> Array:
         """The joint layer, before its activation."""
         model, units = self.model, self.model.hidden // 2
-        streams = [] if model.contents == "none" else [self.embed_contents(batch, train, units)]
+        streams = []
+        if model.contents != "none":
+            activation = jnp.abs if model.unsigned else leaky
+            streams.append(activation(self.embed_contents(batch, train, units)))
         if model.positions:
             positions = batch["positions"]
             if train and tables_positions(self.data, positions.shape[1]):
                 return self.join_by_table(positions, streams)
-            streams.insert(0, self.embed_positions(positions))
+            streams.insert(0, leaky(self.embed_positions(positions)))
         joint = jnp.concatenate(jnp.broadcast_arrays(*streams), axis=-1)
-        return dense("joint", leaky(joint), model.hidden)
+        return dense("joint", joint, model.hidden)
 
     @nn.nowrap
     def join_by_table(self, positions: Array, contents: list[Array]) -> Array:
@@ -59,12 +62,13 @@ class Recurrent(Counter):
         pixels = jnp.indices(size).reshape(2, -1).T / jnp.array(size)
         table = affine(leaky(self.embed_positions(pixels)), kernel[:units], bias)
         x, y = jnp.moveaxis(jnp.round(positions * jnp.array(size)).astype(int), -1, 0)
-        others = [matmul(leaky(stream), kernel[units:]) for stream in contents]
+        others = [matmul(stream, kernel[units:]) for stream in contents]
         return sum(others, table[x * size[1] + y])
 
     @nn.nowrap
     def embed_positions(self, positions: Array) -> Array:
-        positions = (positions - 0.5) * 4 if self.model.standardise else positions
+        centred = self.model.standardise or self.model.spread
+        positions = (positions - 0.5) * 4 if centred else positions
         weights = Edges if self.model.spread else Weights
         kernel, bias = weights((2, self.model.hidden // 2), name="position")()
         return affine(positions.astype(self.dtype), kernel, bias)

@@ -23,7 +23,7 @@ class Ventral(nn.Module):
     @nn.compact
     def __call__(
         self, glimpses: Float[Array, "... value"], train: bool = False
-    ) -> tuple[Float[Array, "... feature"], Float[Array, "... distracters_targets"]]:
+    ) -> tuple[Float[Array, "... feature"], Float[Array, "... output"]]:
         """The features that go on to the counter, and the proximities predicted from them."""
         config = self.config
         x = glimpses.reshape(-1, glimpses.shape[-1]).astype(jnp.float32)
@@ -38,7 +38,7 @@ class Ventral(nn.Module):
         x = dropout(x, config.dropout, train)
         x = leaky(dense("hidden", x, config.hidden))
         features = leaky(dense("features", x, FEATURES)).reshape(*glimpses.shape[:-1], FEATURES)
-        return features, dense("proximity", features.astype(jnp.float32), 2)
+        return features, dense("proximity", features.astype(jnp.float32), config.outputs)
 
     @nn.nowrap
     def whole(self, x: Float[Array, "glimpse value"]) -> Float[Array, "glimpse angle ring"]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import jax
 import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
+from jaxtyping import Float
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -20,7 +21,7 @@ from zsc.runs.checkpoints import SeedFolder
 from zsc.runs.files import checksum
 from zsc.runs.fitting import Watcher, fit
 from zsc.stimuli.cache import by_page
-from zsc.stimuli.scenes import make_scenes
+from zsc.stimuli.scenes import Scenes, make_scenes
 from zsc.storage import atomic, cache_folder, digest, locked
 from zsc.training.blocks import place
 from zsc.training.inputs import (
@@ -106,7 +107,7 @@ def examples(config: Config, split: str, size: int) -> Arrays:
     kinds = _scene_settings(config)
     each = math.ceil(size / len(kinds))
     sets = [make_scenes(data, f"pretrain {split} {i}", each) for i, data in enumerate(kinds)]
-    proximity = np.concatenate([scenes.proximity for scenes in sets]).reshape(-1, 2)
+    proximity = np.concatenate([_targets(scenes, config) for scenes in sets])
     glimpses = np.empty((len(proximity), glimpse_size(config)), np.float16)
     filled = 0
     for scenes in sets:
@@ -115,6 +116,12 @@ def examples(config: Config, split: str, size: int) -> Arrays:
             glimpses[filled : filled + len(rows)] = rows
             filled += len(rows)
     return {"glimpse": glimpses, "proximity": proximity}
+
+
+def _targets(scenes: Scenes, config: Config) -> Float[np.ndarray, "glimpse output"]:
+    assert config.ventral
+    parts = [scenes.proximity, scenes.direction] if config.ventral.direction else [scenes.proximity]
+    return np.concatenate(parts, axis=-1).reshape(-1, config.ventral.outputs)
 
 
 def _pretrain(config: Config, folder: SeedFolder, watcher: Watcher) -> FrozenVentral:

@@ -43,10 +43,28 @@ def proximity(
     data: DataConfig,
 ) -> Float[np.ndarray, "scene glimpse"]:
     """The sum over items of max(0, 1 − distance / reach)."""
+    return _sum_over_items(points, occupied, data, lambda offsets: np.ones(1))[..., 0]
+
+
+def direction(
+    points: Float[np.ndarray, "scene glimpse 2"],
+    occupied: Bool[np.ndarray, "scene slot"],
+    data: DataConfig,
+) -> Float[np.ndarray, "scene glimpse 2"]:
+    """The sum over items of their proximity times their offset, in half reaches."""
+    return _sum_over_items(points, occupied, data, lambda offsets: 2 * offsets)
+
+
+def _sum_over_items(
+    points: np.ndarray, occupied: np.ndarray, data: DataConfig, value: Callable
+) -> Float[np.ndarray, "scene glimpse value"]:
+    """`value` of each item's offset from the eye, in reaches, weighted by its proximity."""
     scene, slot = np.nonzero(occupied)
-    distance = np.linalg.norm(points[scene] - slot_centres(data.grid)[slot, None], axis=-1)
-    total = np.zeros(points.shape[:2])
-    np.add.at(total, scene, np.maximum(0, 1 - distance / reach(data)))
+    offsets = (slot_centres(data.grid)[slot, None] - points[scene]) / reach(data)
+    nearness = np.maximum(0, 1 - np.linalg.norm(offsets, axis=-1, keepdims=True))
+    terms = nearness * value(offsets)
+    total = np.zeros((*points.shape[:2], terms.shape[-1]))
+    np.add.at(total, scene, terms)
     return total.astype(np.float32)
 
 

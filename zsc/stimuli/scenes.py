@@ -62,6 +62,12 @@ class Scenes:
         return np.stack([gazes.proximity(self._eye, slots, self.data) for slots in maps], axis=-1)
 
     @property
+    def direction(self) -> Float[np.ndarray, "scene glimpse 4"]:
+        """Where the near distracters lie, as (x, y) from the eye, and then the near targets."""
+        maps = (self.distracter_map, self.target_map)
+        return np.concatenate([gazes.direction(self._eye, slots, self.data) for slots in maps], -1)
+
+    @property
     def _eye(self) -> Float[np.ndarray, "scene glimpse 2"]:
         return np.where(self.fixed[:, None, None], np.float32(0.5), self.points)
 
