@@ -38,7 +38,7 @@ report: install
 	@$(ZSC) report $(call quote,DIR) $(ARGS)
 
 test: install-dev
-	"$(PYTHON)" -m pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 "$(PYTHON)" -m pytest -n 2 --dist loadfile $(ARGS)
 
 lint: install-dev
 	"$(PYTHON)" -m ruff check .

@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 
 from zsc import ZscError, devices, models
-from zsc.config import MODELS, resolve
+from zsc.counting.presets import MODELS
+from zsc.counting.settings import resolve
 from zsc.training.inputs import Encoder, glimpse_size, ventral_network
 from zsc.training.learner import Learner, initial_params, take
 

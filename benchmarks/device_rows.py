@@ -9,7 +9,7 @@ import jax
 
 from benchmarks.timing import RESULTS, show
 from zsc import devices
-from zsc.storage import atomic
+from zsc.store.files import atomic
 
 
 def _path() -> Path:

@@ -7,7 +7,7 @@ import jax
 from benchmarks.timing import row, seconds, show
 from benchmarks.training import counter, name, rate, seed_counts
 from zsc import devices
-from zsc.training.blocks import Block, Member
+from zsc.training.blocks import Block, Seed
 from zsc.training.optimizers import Rates
 
 
@@ -25,7 +25,7 @@ def blocks() -> list[dict[str, Any]]:
     _, learner, data = counter("dual-stream", "quick", 4 if devices.on_cpu() else 100, tests=False)
     rows = []
     for seeds in (1, 4, 20):
-        block = Block(learner, data, [Member(seed, Rates(1e-3, 0.1)) for seed in range(seeds)])
+        block = Block(learner, data, [Seed(seed, Rates(1e-3, 0.1)) for seed in range(seeds)])
         scenes = seeds * block.chunk * learner.batch_size / seconds(block.advance)
         rows.append(row("dual-stream steps, quick", f"zsc, block of {seeds}", scenes, "scenes/s"))
     return rows
@@ -43,6 +43,7 @@ def evaluation() -> list[dict[str, Any]]:
 
 
 def measure() -> list[dict[str, Any]]:
+    devices.keep_freed_memory()
     return families() + blocks() + evaluation()
 
 

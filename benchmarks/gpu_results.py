@@ -12,11 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks import agreement, device_rows, gpu_sweeps, seed_rows, training
+from benchmarks import agreement, device_rows, gpu_sweeps, training, zero_rows
 from benchmarks.gpu_sweeps import Sweep, of_studies, of_task
 from benchmarks.timing import row
 from zsc import OutOfTime, ZscError, deadline, devices
 from zsc.errors import choose
+from zsc.zero.recipe import RECIPES
 
 SEEDS = 20
 RUNS = Path("runs/gpu-results")
@@ -33,9 +34,17 @@ class Item:
 
 def sweeps(conditions: list[Sweep]) -> Item:
     return Item(
-        lambda: not any(sweep.missing(seed_rows.TABLE) for sweep in conditions),
-        partial(gpu_sweeps.train, conditions, runs=RUNS, table=seed_rows.TABLE),
+        lambda: not any(sweep.missing() for sweep in conditions),
+        partial(gpu_sweeps.train, conditions, runs=RUNS),
     )
+
+
+def zero_study(network: str) -> Item:
+    def run(end: float) -> Rows:
+        zero_rows.measure(network, RECIPES["paper"], RUNS)
+        return []
+
+    return Item(lambda: not zero_rows.missing(network, RECIPES["paper"]), run)
 
 
 def measurement(work: str, implementation: str, measure: Callable[[], Rows], cost: float) -> Item:
@@ -70,6 +79,7 @@ def queue(seeds: int = SEEDS) -> dict[str, Item]:
         "distracters": sweeps(of_task("distracters", "dual-stream", min(seeds, 4))),
         "cnn": sweeps(of_task("simple", "cnn", min(seeds, 4))),
         "controls": sweeps(of_studies(["fig2", "fig3"], "paper", seeds)),
+        **{f"zero-{name}": zero_study(name) for name in ("hcnn", "resnet18", "hcnn-untrained")},
     }
 
 

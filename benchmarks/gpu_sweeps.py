@@ -13,11 +13,11 @@ import zsc
 from benchmarks import seed_rows
 from benchmarks.timing import row
 from zsc import devices
-from zsc.config import Config, resolve
-from zsc.config.layers import changes
-from zsc.runs import speed
-from zsc.runs.folder import RunFolder, default_name
-from zsc.runs.study_file import read_study
+from zsc.config import Config
+from zsc.counting.runs.folder import RunFolder, default_name
+from zsc.counting.settings import changes, resolve
+from zsc.counting.studies.study_file import read_study
+from zsc.training import speed
 
 H100_RATE = 7e14  # `speed.matrix_rate()`
 PROCESS_BYTES = 7e9  # of the GPU's memory, for one quick sweep
@@ -35,8 +35,8 @@ class Sweep:
     config: Config
     seeds: int
 
-    def missing(self, table: Path) -> list[int]:
-        return sorted(set(range(self.seeds)) - seed_rows.recorded(self.config, table))
+    def missing(self) -> list[int]:
+        return sorted(set(range(self.seeds)) - seed_rows.recorded(self.config))
 
     def seeds_within(self, seconds: float, rate: float) -> int:
         """How many seeds should finish in so long, on a device of this matrix rate."""
@@ -58,13 +58,13 @@ def of_task(task: str, model: str, seeds: int) -> list[Sweep]:
     return [Sweep(resolve(task, model, "paper"), seeds)]
 
 
-def train(sweeps: list[Sweep], end: float, runs: Path, table: Path) -> list[dict[str, Any]]:
+def train(sweeps: list[Sweep], end: float, runs: Path) -> list[dict[str, Any]]:
     """Train what fits before the time `end`. Returns the timings of sweeps that had the device.
 
     A quick sweep spends most of its time compiling, so several share the device.
     """
-    sweeps = [sweep for sweep in sweeps if sweep.missing(table)]
-    piece = partial(_piece, end=end, runs=runs, table=table, rate=speed.matrix_rate())
+    sweeps = [sweep for sweep in sweeps if sweep.missing()]
+    piece = partial(_piece, end=end, runs=runs, rate=speed.matrix_rate())
     workers = min(len(sweeps), devices.cores() // 2, int(devices.free_memory() / PROCESS_BYTES))
     if workers < 2 or devices.on_cpu() or sweeps[0].config.recipe == "paper":
         return [timing for sweep in sweeps for timing in piece(sweep)]
@@ -74,10 +74,10 @@ def train(sweeps: list[Sweep], end: float, runs: Path, table: Path) -> list[dict
     return []
 
 
-def _piece(sweep: Sweep, end: float, runs: Path, table: Path, rate: float) -> list[dict[str, Any]]:
+def _piece(sweep: Sweep, end: float, runs: Path, rate: float) -> list[dict[str, Any]]:
     """Finish the seeds that were begun here, or else begin as many as fit; then record them."""
     config, began = sweep.config, time.time()
-    folder, missing = runs / default_name(config), sweep.missing(table)
+    folder, missing = runs / default_name(config), sweep.missing()
     enrolled = RunFolder(folder).read()[1]["seeds"] if folder.exists() else []
     begun = [seed for seed in missing if seed in enrolled]
     seeds = begun or missing[: sweep.seeds_within(end - began, rate)]
@@ -89,7 +89,7 @@ def _piece(sweep: Sweep, end: float, runs: Path, table: Path, rate: float) -> li
     minutes = (end - began) / 60
     run = zsc.sweep(*names, seeds, folder, changes(config), time_limit=minutes, quiet=True)
     seconds = time.time() - began
-    seed_rows.record(run, table)
+    seed_rows.record(run)
     scores = ", ".join(f"{split} {mean:.1%}" for split, mean in run.summary()["mean"].items())
     print(f"{work}: {scores}, in {seconds:.0f} s", flush=True)
     return [] if begun else [row(f"{work}, {len(seeds)} seeds", "zsc, whole sweep", seconds, "s")]

@@ -6,7 +6,7 @@ from typing import Any
 from unittest import mock
 
 from benchmarks.timing import row, seconds, show
-from zsc.config import resolve
+from zsc.counting.settings import resolve
 from zsc.stimuli import split_scenes
 from zsc.training.inputs import Encoder
 

@@ -14,13 +14,14 @@ import jax
 
 from benchmarks.timing import row, seconds, show
 from zsc import devices, models
-from zsc.config import Config, resolve
+from zsc.config import Config
+from zsc.counting.runs.pretraining import examples
+from zsc.counting.settings import resolve
 from zsc.kernels.convolutions import by_patches, native
-from zsc.models.recurrent import tables_positions
-from zsc.runs import speed
-from zsc.runs.pretraining import examples
+from zsc.kernels.tables import worth_a_table
 from zsc.stimuli import split_scenes, splits
-from zsc.training.blocks import Block, Data, Member, place, plan
+from zsc.training import speed
+from zsc.training.blocks import Block, Data, Seed, place, plan
 from zsc.training.inputs import Encoder, glimpse_size, ventral_network
 from zsc.training.learner import Learner
 from zsc.training.optimizers import Rates
@@ -32,7 +33,7 @@ def scene_flops(config: Config) -> float:
     contents = glimpses * glimpse_size(config) * width / 2
     rest = 3 * glimpses * width**2  # joint, input, feedback from the second glimpse on, out
     saved = 0.0
-    if tables_positions(config.data, config.train.batch_size):
+    if worth_a_table(glimpses * config.train.batch_size, config.data.shape):
         saved = (glimpses - math.prod(config.data.shape) / config.train.batch_size) * width**2 / 2
     return 2 * ((2 * contents + 3 * (rest - saved)) + (contents + rest) / 5)
 
@@ -40,14 +41,14 @@ def scene_flops(config: Config) -> float:
 def rate(learner: Learner, data: Data, seeds: int) -> tuple[float, float]:
     """Examples a second, summed over seeds, and the seconds that compilation took."""
     size, workers = plan(learner, data["train"])
-    members = [Member(seed, Rates(1e-3, 1e-5)) for seed in range(seeds)]
+    everyone = [Seed(seed, Rates(1e-3, 1e-5)) for seed in range(seeds)]
     start = time.perf_counter()
-    blocks = [Block(learner, data, members[i : i + size]) for i in range(0, seeds, size)]
+    blocks = [Block(learner, data, everyone[i : i + size]) for i in range(0, seeds, size)]
 
     def epoch(block: Block) -> None:
-        steps = 0
-        while steps < learner.steps_per_epoch:
-            steps += block.advance()
+        end = block.step + learner.steps_per_epoch
+        while block.step < end:
+            block.advance()
 
     with ThreadPoolExecutor(workers) as pool:
         list(pool.map(epoch, blocks))
@@ -127,6 +128,7 @@ def peers(*works: str) -> list[dict[str, Any]]:
 
 
 def measure() -> list[dict[str, Any]]:
+    devices.keep_freed_memory()
     # PyTorch's bfloat16 is emulated, and far slower, on a CPU that lacks it.
     rounds = devices.training_format() == "bfloat16"
     rows = peers("eager", "cnn", "ventral", *["tuned"] * rounds)

@@ -1,46 +1,39 @@
 """Make the tables in `results/`, on which the docs' figures and verdicts rest.
 
-python experiments/tables.py zero FOLDER…       finished `zsc zero` folders
-python experiments/tables.py analysis FOLDER…   folders from `zsc analyze` of a run
-python experiments/tables.py counting           from results/counting_seeds.csv
+python -m experiments.tables zero FOLDER…       finished `zsc zero` folders
+python -m experiments.tables analysis FOLDER…   folders from `zsc analyze` of a run
+python -m experiments.tables counting           from results/counting_seeds.csv
 """
 
-import json
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 import pandas as pd
 
-from zsc.analysis.claims import counting
-from zsc.analysis.exposure import exposure
-from zsc.analysis.published import comparable
-from zsc.analysis.verdicts import verdict_table
-from zsc.config import resolve
-from zsc.report import zero as zero_report
-from zsc.runs.zero_folder import MANIFEST, read_tables
+from benchmarks import zero_rows
+from zsc.counting import claims as counting
+from zsc.counting.exposure import exposure
+from zsc.counting.published import comparable
+from zsc.counting.settings import resolve
+from zsc.report.verdicts import verdict_table
+from zsc.store.folders import ZERO
+from zsc.zero import page as zero_report
+from zsc.zero.folder import read_tables
 
 RESULTS = Path(__file__).parent / "results"
 BRIEF = ["name", "subject", "verdict", "value", "low", "high", "sample", "reason", "note"]
 
 
 def zero_tables(folder: Path) -> dict[str, pd.DataFrame]:
-    """A row a network, a row a repetition, and a row a verdict."""
-    manifest, tables = json.loads((folder / MANIFEST).read_bytes()), read_tables(folder)
-    keys = ["part", "network"]
-    shares = (
-        tables["preferences"].query("count < 5").pivot(index=keys, columns="count", values="share")
-    )
-    held_out = tables["evidence"].pivot(index=keys, columns="statistic", values="value")
-    units = tables["summary"].join(shares.add_prefix("prefer_"), on=keys)
-    units = units.join(held_out[["tuned", "zero"]].add_prefix("held_out_"), on=keys)
+    """A row a sample size and a verdict; those of networks and repetitions go to `zero_rows`."""
+    manifest, tables = ZERO.read(folder), read_tables(folder)
+    about = {"network": manifest["network"], "recipe": manifest["settings"]["name"]}
+    zero_rows.record(tables, about)
     found = {
-        "zero_units": units.rename(columns={"network": "initialisation"}),
         "zero_sample_size": tables["sample_size"],
-        "zero_behaviour": tables["behaviour"].filter(regex="^(?!matching_(pixels|.*zero).*_[cs])"),
         "zero_verdicts": zero_report.verdicts(folder)[BRIEF],
     }
-    about = {"network": manifest["network"], "recipe": manifest["settings"]["name"]}
     return {name: table.assign(**about)[[*about, *table]] for name, table in found.items()}
 
 
@@ -59,10 +52,9 @@ def analysis_tables(folder: Path) -> dict[str, pd.DataFrame]:
 def counting_verdicts(seeds: pd.DataFrame) -> pd.DataFrame:
     """From rows of task, model, recipe, settings (`key=value` words), seed, split and accuracy."""
     conditions = []
-    for names, rows in seeds.fillna({"settings": ""}).groupby(
-        ["task", "model", "recipe", "settings"]
-    ):
-        task, model, recipe, settings = names
+    seeds = seeds.fillna({"settings": ""})
+    for names, rows in seeds.groupby(["task", "model", "recipe", "settings", "device"]):
+        task, model, recipe, settings, _ = names
         config = resolve(task, model, recipe, dict(word.split("=") for word in settings.split()))
         rows = rows[rows.split != "train"]
         about = {"scenes": config.data.test_size, "covert": config.data.covert}
@@ -70,14 +62,14 @@ def counting_verdicts(seeds: pd.DataFrame) -> pd.DataFrame:
         seen = [exposure(config, split) for split in rows.split]
         conditions.append(rows.assign(**about, seen=seen, comparable=comparable(config)))
     tables = []
-    for recipe, rows in pd.concat(conditions).groupby("recipe"):
+    for (recipe, device), rows in pd.concat(conditions).groupby(["recipe", "device"]):
         verdicts = counting.of_accuracy(rows)
         gaze = rows[rows.comparable & rows.split.isin(["free", "fixed"])]
         gaze = gaze.assign(task=gaze.task.str.removeprefix("gaze-"), gaze=gaze.split)
         for covert, scores in gaze.groupby("covert"):
             verdicts.append(counting.of_gaze(scores, covert=covert))
-        tables.append(verdict_table(verdicts).assign(recipe=recipe)[["recipe", *BRIEF]])
-    return pd.concat(tables)
+        tables.append(verdict_table(verdicts).assign(recipe=recipe, device=device))
+    return pd.concat(tables)[["recipe", "device", *BRIEF]]
 
 
 def main(kind: str, *folders: str) -> None:

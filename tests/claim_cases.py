@@ -6,10 +6,15 @@ The kinds are those of `NULLS`, where no claim is true, and each family's own pl
 import numpy as np
 import pandas as pd
 
-from zsc.analysis import Recording, behaviour, evidence, geometry, participant_accuracy, tuning
-from zsc.analysis.behaviour_summary import tally_matching, tally_naming
-from zsc.analysis.claims import counting, people, units, zero
+from zsc.analysis import Recording, evidence, geometry, tuning
 from zsc.analysis.held_out import Halves, evidence_table
+from zsc.counting import claims as counting
+from zsc.human import claims as people
+from zsc.human.statistics import participant_accuracy
+from zsc.report import unit_claims as units
+from zsc.zero import behaviour
+from zsc.zero import claims as zero
+from zsc.zero.behaviour_summary import tally_matching, tally_naming
 
 NULLS = ("noise", "shuffled", "constant")
 COUNTS = np.arange(5)

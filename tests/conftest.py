@@ -1,8 +1,15 @@
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+
+from zsc import models
+from zsc.counting.presets import MODELS, TASKS
+
+# Tiny networks spend their time compiling. Subprocesses inherit this too.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -18,3 +25,20 @@ def oracle():
     if not os.environ.get("ZSC_ORACLES"):
         pytest.skip("ZSC_ORACLES is not set")
     return lambda name: dict(np.load(Path(os.environ["ZSC_ORACLES"]) / f"{name}.npz"))
+
+
+@pytest.fixture
+def own_names():
+    """Forget what a test gives to `add_task` and `add_model`."""
+    shipped = [(table, dict(table)) for table in (TASKS, MODELS, models.KINDS)]
+    yield
+    for table, entries in shipped:
+        table.clear()
+        table.update(entries)
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    """Tiny folders as release 0.2.0 saved them, and what that release computed from them."""
+    shutil.unpack_archive(Path(__file__).parent / "format-1.zip", tmp_path / "format-1")
+    return tmp_path / "format-1"

@@ -4,8 +4,8 @@ import pytest
 from populations import glimpsing, population
 
 from zsc import ZscError, analysis
-from zsc.analysis.claims.units import of_units
-from zsc.runs import analyze_cache
+from zsc.analysis import cache as analyze_cache
+from zsc.report.unit_claims import of_units
 
 
 def verdicts(tables):

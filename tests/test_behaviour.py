@@ -4,9 +4,10 @@ import pytest
 from sklearn.svm import SVC
 
 from zsc import ZscError
-from zsc.analysis import Recording, behaviour
-from zsc.analysis import behaviour_summary as summary
-from zsc.analysis.behaviour_units import unit_tables
+from zsc.analysis import Recording
+from zsc.zero import behaviour
+from zsc.zero import behaviour_summary as summary
+from zsc.zero.units import unit_tables
 
 PREFERRED = np.repeat(np.arange(5), 8)
 

@@ -3,15 +3,31 @@
 import shutil
 from importlib.util import find_spec
 
+import numpy as np
 import pandas as pd
 import pytest
+from attrs import evolve
 
 import zsc
-from benchmarks import agreement, compare, device_rows, gpu_results, gpu_sweeps, seed_rows, training
+from benchmarks import (
+    agreement,
+    compare,
+    device_rows,
+    gpu_results,
+    gpu_sweeps,
+    seed_rows,
+    tables,
+    training,
+    zero_rows,
+)
 from benchmarks.timing import row
-from zsc import config, devices
+from zsc import devices, hcnn
+from zsc.counting.presets import RECIPES
+from zsc.hcnn import nasr
+from zsc.hcnn.network import from_weights, initial_weights
 from zsc.kernels import convolutions
 from zsc.models import layers
+from zsc.zero.recipe import resolve
 
 AGREES = {"format": "float32", "of": "loss", "error": 0.0}
 TOY = {
@@ -33,15 +49,36 @@ TOY = {
 @pytest.fixture(autouse=True)
 def private_tables(tmp_path, monkeypatch):
     monkeypatch.setattr(device_rows, "RESULTS", tmp_path)
-    monkeypatch.setattr(seed_rows, "TABLE", tmp_path / "seeds.csv")
+    monkeypatch.setattr(tables, "FOLDER", tmp_path)
     monkeypatch.setattr(gpu_results, "RUNS", tmp_path / "runs")
 
 
 @pytest.fixture
 def toy_recipes(monkeypatch):
-    for recipe in config.RECIPES:
-        monkeypatch.setitem(config.RECIPES, recipe, {"all": TOY})
+    for recipe in RECIPES:
+        monkeypatch.setitem(RECIPES, recipe, {"all": TOY})
     monkeypatch.setattr(gpu_sweeps, "H100_RATE", 1)
+    sizes = {
+        "images": 4,
+        "wide_images": 0,
+        "pool_images": 16,
+        "repetitions": 1,
+        "initialisations": 1,
+    }
+    monkeypatch.setattr(gpu_results, "RECIPES", {"paper": resolve("paper", **sizes)})
+
+    def load(name):
+        if name != "hcnn-untrained":
+            raise zsc.ZscError("its weights are not here")
+        shapes = nasr.shapes((2,) * 8, classes=2)
+        return from_weights(name, initial_weights(shapes, np.random.default_rng(0)))
+
+    def units(network, images, key, layer):
+        noise = np.random.default_rng(0).normal(size=(len(images), 30))
+        return noise + 3 * (np.ptp(images, axis=(1, 2)) > 0)[:, None]
+
+    monkeypatch.setattr(hcnn, "load", load)
+    monkeypatch.setattr(hcnn, "units", units)
 
 
 def test_two_generations_of_cpu_under_one_name_keep_their_own_figures(tmp_path, monkeypatch):
@@ -78,9 +115,17 @@ def test_the_whole_queue_at_toy_size(tmp_path, monkeypatch, toy_recipes):
     monkeypatch.setattr(agreement, "check", lambda cases: pd.DataFrame([AGREES]))
     monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
     peers = [] if find_spec("torch") else ["tuned", "eager"]
-    assert gpu_results.work_through(gpu_results.queue(seeds=1), 10) == peers
+    assert gpu_results.work_through(gpu_results.queue(seeds=1), 10) == [
+        *peers,
+        "zero-hcnn",
+        "zero-resnet18",
+    ]
+    assert tables.read("zero_units").part.tolist() == ["narrow", "untrained"]
+    assert zero_rows.missing(
+        "hcnn-untrained", evolve(gpu_results.RECIPES["paper"], repetitions=2)
+    ) == ["repetition-1"]
 
-    rows = seed_rows.read(seed_rows.TABLE).query("split == 'ood-both'").set_index(["task", "model"])
+    rows = tables.read(seed_rows.TABLE).query("split == 'ood-both'").set_index(["task", "model"])
     assert rows.index[rows.recipe == "paper"].tolist() == [
         ("distracters", "dual-stream"),
         ("simple", "cnn"),
@@ -95,4 +140,4 @@ def test_the_whole_queue_at_toy_size(tmp_path, monkeypatch, toy_recipes):
     queue = gpu_results.queue(seeds=2)
     assert gpu_results.work_through({"cnn": queue["cnn"]}, 10) == []
     assert zsc.load(run.folder).seeds == [1]
-    assert seed_rows.recorded(run.config, seed_rows.TABLE) == {0, 1}
+    assert seed_rows.recorded(run.config) == {0, 1}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from zsc import models
-from zsc.config import resolve
+from zsc.counting.settings import resolve
 from zsc.stimuli import gaze, log_polar, split_scenes
 from zsc.stimuli.cells import pooling
 from zsc.training.inputs import Encoder, take_glimpses

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import pkgutil
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -15,17 +14,20 @@ from populations import population
 
 import zsc
 from zsc import analysis
-from zsc.analysis import claims
-from zsc.analysis.behaviour_units import unit_tables
-from zsc.analysis.claims import units, zero
 from zsc.analysis.statistics import Estimate
-from zsc.analysis.verdicts import Claim, judge
+from zsc.report import unit_claims as units
+from zsc.report.verdicts import Claim, judge
+from zsc.zero import claims as zero
+from zsc.zero.units import unit_tables
 
 REPEATS = int(os.environ.get("ZSC_CLAIM_REPEATS", "20"))
 
 
 def every_claim():
-    names = (module.name for module in pkgutil.iter_modules(claims.__path__, f"{claims.__name__}."))
+    names = [
+        "zsc.report.unit_claims",
+        *(f"zsc.{study}.claims" for study in ("counting", "zero", "human")),
+    ]
     values = (value for name in names for value in vars(importlib.import_module(name)).values())
     return {value for value in values if isinstance(value, Claim)}
 

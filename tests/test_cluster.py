@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import zsc
 from zsc import ZscError, deadline
 from zsc.cli import app
-from zsc.runs import cluster, sbatch
+from zsc.training import cluster, sbatch
 
 pytest.importorskip("submitit")
 
@@ -111,30 +111,30 @@ def test_a_job_that_asked_for_a_gpu_stops_without_one(slurm, tmp_path, monkeypat
     with pytest.raises(ZscError):
         study(gpus=1)
     element = pickle.loads(next(tmp_path.glob("out/slurm/*_submitted.pkl")).read_bytes()).function
-    assert element.job.config.recipe == "paper"
+    assert element.work.args[0].config.recipe == "paper"
     monkeypatch.setattr("zsc.devices.on_cpu", lambda: True)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     with pytest.raises(ZscError, match="a GPU is expected"):
-        element._train()
+        element()
 
 
 @pytest.mark.parametrize(
     ("sent", "expected"), [(signal.SIGUSR2, ["saved", "requeued"]), (signal.SIGTERM, ["saved"])]
 )
-def test_a_job_saves_before_it_is_requeued(sent, expected, monkeypatch):
+def test_a_job_saves_before_it_is_requeued(sent, expected):
     events = []
 
-    def train(_):
+    def train():
         try:
             signal.raise_signal(sent)
             time.sleep(10)
         finally:
             events.append("saved")
 
-    monkeypatch.setattr(cluster._Element, "_train", train)
     previous = signal.signal(signal.SIGUSR2, lambda *_: events.append("requeued"))
     try:
         with pytest.raises(SystemExit, match=str(deadline.EXIT_STATUS)):
-            cluster._Element(None, False)()
+            cluster._Element(train, False)()
     finally:
         signal.signal(signal.SIGUSR2, previous)
     assert events == expected

@@ -6,8 +6,9 @@ import pytest
 
 import zsc
 from zsc import ZscError
-from zsc.config import MODELS, RECIPES, TASKS, resolve, resolve_grid
 from zsc.config.values import build
+from zsc.counting.presets import MODELS, RECIPES, TASKS
+from zsc.counting.settings import resolve, resolve_grid
 
 STRIDES = {"data.max_distracters": 1, "ventral.strides": "3,3,3"}
 
@@ -30,15 +31,6 @@ def test_the_paper_recipe_is_the_published_one():
         20_000,
         "ESUZFCKJ",
     )
-
-
-@pytest.fixture
-def own_names():
-    shipped = [(table, dict(table)) for table in (TASKS, MODELS)]
-    yield
-    for table, entries in shipped:
-        table.clear()
-        table.update(entries)
 
 
 @pytest.mark.parametrize("recipe", RECIPES)
@@ -103,7 +95,7 @@ def test_a_config_survives_json():
         ({"train.epochs": 1.5}, "whole number"),
         ({"train.epochs": True}, "whole number"),
         ({"train.learning_rate": "nan"}, "must be a number"),
-        ({"data.gaze": "wild"}, "choose from items"),
+        ({"data.gaze": "wild"}, "one of items"),
         ({"data.letters": "AB"}, "A is the distracter"),
         ({"data.letters": "BF"}, "share F"),
         ({"data.letters": ""}, "at least 1"),

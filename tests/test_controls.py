@@ -8,10 +8,10 @@ import pytest
 
 import zsc
 from zsc import devices
-from zsc.config import resolve
-from zsc.runs import pretraining
-from zsc.runs.fitting import Watcher
-from zsc.runs.pretraining import _scene_settings, pretrained, whitening
+from zsc.counting.runs import pretraining
+from zsc.counting.runs.pretraining import _scene_settings, pretrained, whitening
+from zsc.counting.settings import resolve
+from zsc.report.progress import QUIET
 from zsc.stimuli import log_polar, split_scenes
 from zsc.stimuli.retina import retina
 from zsc.training.inputs import Encoder, FrozenVentral
@@ -85,7 +85,7 @@ def test_other_code_or_precision_pretrains_afresh(tmp_path, monkeypatch):
     for change in (None, None, (pretraining, "_code"), (devices, "training_format")):
         if change:
             monkeypatch.setattr(*change, lambda: "another")
-        pretrained(config, Watcher())
+        pretrained(config, QUIET)
         counts.append(len(trained))
     assert counts == [1, 1, 2, 3]
 
@@ -94,7 +94,7 @@ def test_the_ventral_network_is_frozen_shared_and_travels_with_the_run(
     tmp_path, monkeypatch, capsys
 ):
     options = {"recipe": "quick", "overrides": SMALL | VENTRAL}
-    before = pretrained(resolve("distracters", **options), Watcher())
+    before = pretrained(resolve("distracters", **options), QUIET)
     run = zsc.sweep("distracters", seeds=1, out=tmp_path / "run", **options)
     assert "ventral" not in run.params
     chex.assert_trees_all_equal(run.ventral, before)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from zsc import ZscError, analysis
-from zsc.stimuli import experiment
+from zsc import ZscError, human
+from zsc.human import materials as experiment
 
 
 def test_every_four_participants_are_counterbalanced():
@@ -40,7 +40,7 @@ def test_exported_images_show_what_the_schedule_says_and_results_read_back(tmp_p
 
     synthetic = schedule.assign(Accuracy=(schedule.condition != "distracters fixed").astype(int))
     synthetic.to_csv(folder / "schedule.csv", index=False)
-    table = analysis.participant_accuracy(analysis.read_trials(folder))
+    table = human.participant_accuracy(human.read_trials(folder))
     assert (table.trials == 72).all()
     assert table.query("accuracy == 0")[["task", "gaze"]].values.tolist() == [
         ["distracters", "fixed"]
@@ -48,16 +48,14 @@ def test_exported_images_show_what_the_schedule_says_and_results_read_back(tmp_p
 
 
 def test_an_export_resumes_and_never_overwrites(tmp_path):
-    def interrupt(folder):
-        (folder / "schedule.csv").write_text("filled in")
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        experiment.export(tmp_path, 2, size=48, progress=interrupt)
+    (folder,) = experiment.export(tmp_path, 1, size=48)
+    (folder / "schedule.csv").write_text("filled in")
+    (tmp_path / ".partial").mkdir()  # as a kill leaves it
+    (tmp_path / "experiment.json").write_text('{"seed": 0, "size": 48}')  # format 1
     first, second = experiment.export(tmp_path, 2, size=48)
     assert (first / "schedule.csv").read_text() == "filled in"
     assert len(list(second.glob("*.png"))) == 320
-    with pytest.raises(ZscError, match="made with"):
+    with pytest.raises(ZscError, match="seed is 0 there, 1 here"):
         experiment.export(tmp_path, 2, seed=1, size=48)
-    with pytest.raises(ZscError, match="other files"):
+    with pytest.raises(ZscError, match="not from zsc stimuli"):
         experiment.export(first)

@@ -4,11 +4,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import uniform_filter1d
 
 from benchmarks.hcnn import torch_hcnn
 from zsc import ZscError, hcnn
-from zsc.hcnn import fourier, layers, nasr, weights
+from zsc.hcnn import layers, nasr, weights
 from zsc.hcnn.network import from_weights, initial_weights
+from zsc.kernels import fourier
 from zsc.stimuli.dots import dot_images
 
 SMALL = nasr.shapes((2, 2, 2, 4, 4, 8, 8, 18), classes=7)
@@ -62,6 +65,24 @@ def test_parity_with_the_authors_program(oracle):
     first = hcnn.units(network, images, layer=1)
     assert first.shape == (4, 32 * 224 * 224)
     assert first.mean() == pytest.approx(truth["layer_means"][0], rel=1e-4)
+
+
+def test_the_hcnn_equals_its_definition_in_numpy(small, images):
+    x = (images[0] - [0.4914, 0.4822, 0.4465]) / [0.2023, 0.1994, 0.2010]
+    for index, number in enumerate((0, 4, 8, 12, 16, 20, 23, 26)):
+        kernel, bias = (small.weights[f"features.{number}.{part}"] for part in ("weight", "bias"))
+        parts = ("running_mean", "running_var", "weight", "bias")
+        mean, variance, gain, shift = (small.weights[f"features.{number + 1}.{p}"] for p in parts)
+        size = kernel.shape[-1]
+        padded = np.pad(x, [(size // 2,) * 2] * 2 + [(0, 0)])
+        x = np.tensordot(
+            sliding_window_view(padded, (size, size), (0, 1)), kernel.transpose(1, 2, 3, 0), 3
+        )
+        x = np.maximum((x + bias - mean) / np.sqrt(variance + 1e-5) * gain + shift, 0)
+        x /= (1 + uniform_filter1d(x**2, 15, mode="constant")) ** 0.75
+        if index < 5:
+            x = sliding_window_view(x, (2, 2), (0, 1))[::2, ::2].max(axis=(3, 4))
+    assert_close(hcnn.units(small, images)[0], x.transpose(2, 0, 1))
 
 
 def test_parity_with_pytorch_on_colour_images(small, images):

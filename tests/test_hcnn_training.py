@@ -1,10 +1,13 @@
 import os
+import re
 import shutil
-from dataclasses import replace
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from attrs import evolve
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -12,8 +15,10 @@ from benchmarks.hcnn import torch_hcnn
 from zsc import ZscError, devices, hcnn
 from zsc.cli import app
 from zsc.hcnn import training
-from zsc.runs import zero_training
-from zsc.runs.zero_training import Settings, train
+from zsc.store.arrays import read_arrays
+from zsc.store.checkpoints import Checkpoints
+from zsc.training import loop
+from zsc.zero.hcnn_training import Settings, train
 
 SETTINGS = Settings(epochs=4, batch_size=8, learning_rate=0.03, width=1 / 16, image_size=32)
 
@@ -76,35 +81,62 @@ def test_a_step_equals_pytorchs(trained):
         np.testing.assert_allclose(value - weights[key], change, atol=tolerance, err_msg=key)
 
 
+def assert_same_training(folder, expected):
+    for name in (
+        "metrics.csv",
+        "snapshots/step-0000012.safetensors",
+        "snapshots/step-0000048.safetensors",
+    ):
+        assert (folder / name).read_bytes() == (expected / name).read_bytes()
+
+
 def test_a_resumed_run_is_bit_identical(data, trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(zero_training, "SAVE_EVERY", 0)
-    stops = ["step 5:", "step 12:", "epoch 2:"]
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(loop, "SAVING_SHARE", 1e9)
+    for advances in (5, 9):  # the second stops in the first epoch's test
 
-    def interrupt(message):
-        if stops and message.startswith(stops[0]):
-            stops.pop(0)
-            raise KeyboardInterrupt
+        def hear(steps, heard=[], advances=advances):  # noqa: B006
+            heard.append(steps)
+            if len(heard) == advances:
+                raise KeyboardInterrupt
 
-    for _ in range(3):
+        stopping = SimpleNamespace(say=print, task=lambda *_, hear=hear: nullcontext(hear))
         with pytest.raises(KeyboardInterrupt):
-            train(data, tmp_path, replace(SETTINGS, epochs=2), interrupt)
+            train(data, tmp_path, evolve(SETTINGS, epochs=2), stopping)
+    assert Checkpoints(tmp_path / "checkpoint").step == 12
     train(data, tmp_path, SETTINGS)
-    for name in ("metrics.csv", "checkpoint.safetensors", "snapshots/step-0000012.safetensors"):
-        assert (tmp_path / name).read_bytes() == (trained / name).read_bytes()
+    assert_same_training(tmp_path, trained)
+
+
+def test_a_format_1_checkpoint_is_migrated_and_extended(data, trained, tmp_path):
+    train(data, tmp_path, evolve(SETTINGS, epochs=2))
+    (path,) = (tmp_path / "checkpoint").iterdir()
+    renamed = {
+        re.sub("^(params|scores)/", "", key).replace("moments/", "velocity/"): array
+        for key, array in read_arrays(path).items()
+    }
+    hcnn.weights.write(tmp_path / "checkpoint.safetensors", renamed)
+    shutil.rmtree(path.parent)
+    (tmp_path / "snapshots/step-0000010.safetensors").unlink()
+    train(data, tmp_path, SETTINGS)
+    assert_same_training(tmp_path, trained)
+    assert not (
+        tmp_path / "snapshots/step-0000010.safetensors"
+    ).exists()  # so it did not start anew
 
 
 def test_problems_are_named(data, trained, tmp_path, monkeypatch):
     def refused(message, data=data, out=tmp_path / "out", **changes):
         with pytest.raises(ZscError, match=message):
-            train(data, out, replace(SETTINGS, **changes))
+            train(data, out, evolve(SETTINGS, **changes))
 
     refused("expected train/ and val/", data=tmp_path)
     refused("do not fill a batch", batch_size=256)
-    refused("multiple of 32", image_size=100)
-    refused("learning_rate 0.03, not 0.1", out=trained, learning_rate=0.1)
+    refused("one of 32, 64, 96", image_size=100)
+    refused("learning_rate is 0.03 there, 0.1 here", out=trained, learning_rate=0.1)
     copy = shutil.copytree(trained, tmp_path / "copy")
-    os.truncate(copy / "checkpoint.safetensors", 1000)
-    refused("checkpoint.safetensors is damaged", out=copy)
+    os.truncate(copy / "checkpoint/step-48.npz", 1000)
+    refused("checkpoint is damaged", out=copy)
     broken = shutil.copytree(data, tmp_path / "broken")
     (broken / "train" / "across" / "bad.png").write_text("not an image")
     refused("image list", data=broken, out=trained)

@@ -23,7 +23,7 @@ SETTINGS |= {"model.hidden": 8, "train.epochs": 6, "train.batch_size": 10}
 SETTINGS |= {"ventral.scenes": 400, "ventral.maps": 2, "ventral.strides": 3, "ventral.hidden": 4}
 SETTINGS |= {"pretrain.epochs": 2, "pretrain.batch_size": 16, "train.optimizer": "amsgrad"}
 SETTINGS |= {"pretrain.optimizer": "amsgrad", "train.schedule": "constant"}
-SETTINGS |= {"ventral.whiten": False}  # rounding can flip the sign of an axis of the whitening
+SETTINGS |= {"model.cells": 64, "ventral.templates": 8}
 
 KILLS = int(os.environ.get("ZSC_KILLS", 3))
 SIGNALS = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL]
@@ -35,7 +35,9 @@ STAGES = {  # each with the file that ends it
 }
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["zsc.api", "zsc.cli", "orbax.checkpoint", "chex", "pytest"])
+PROCESSES.set_forkserver_preload(
+    ["zsc.counting.api", "zsc.cli", "orbax.checkpoint", "chex", "pytest"]
+)
 
 
 def sweep(seeds=2):
@@ -43,24 +45,26 @@ def sweep(seeds=2):
     return ["sweep", "distracters", *options, *(f"--set={k}={v}" for k, v in SETTINGS.items())]
 
 
-def command_line(words, folder, programs, devices=1, stop_at=None, largest_file=None):
+def command_line(
+    words, folder, programs, devices=1, stop_at=None, kill_after=None, largest_file=None
+):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
     import jax
 
     from zsc.cli import main
-    from zsc.runs import fitting
+    from zsc.training import blocks, loop
 
     jax.config.update("jax_num_cpu_devices", devices)
     jax.config.update("jax_compilation_cache_dir", str(programs))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     os.chdir(folder)
     os.environ["ZSC_CACHE"] = "cache"
-    fitting.CHECKPOINT_SECONDS = 0.05
-    fitting.SAVING_SHARE = 1
+    loop.CHECKPOINT_SECONDS = 0.05
+    loop.SAVING_SHARE = 1
     if largest_file:  # a write past this size fails as on a full disk
         resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
     if stop_at:
-        advance = fitting.Block.advance
+        advance = blocks.Block.advance
 
         def stopping(block):
             if block.learner.size == SETTINGS["data.train_size"] and block.step == stop_at:
@@ -68,7 +72,18 @@ def command_line(words, folder, programs, devices=1, stop_at=None, largest_file=
                 time.sleep(1)
             return advance(block)
 
-        fitting.Block.advance = stopping
+        blocks.Block.advance = stopping
+    if kill_after:  # as soon as such a file exists
+        loop.CHECKPOINT_SECONDS, advance = 0, blocks.Block.advance
+
+        def dying(block):
+            if list(folder.glob(kill_after)):
+                signal.raise_signal(signal.SIGKILL)
+            return advance(block)
+
+        blocks.Block.advance = dying
+    if not largest_file:
+        sys.stdout = (folder / "output").open("w")
     sys.argv = ["zsc", *words]
     try:
         main()
@@ -142,12 +157,25 @@ def test_killed_at_random_a_sweep_ends_bit_identical(unbroken, tmp_path):
     for folder in harassed(sweep(), tmp_path, programs, KILLS, seconds / 6, note_stage):
         assert_identical(folder, expected)
     print(f"Killed while: {dict(stages)}")
-    assert KILLS < 100 or stages.keys() >= STAGES.keys()
+    assert stages.total() == KILLS and stages["end"] < KILLS
+    if KILLS >= 100:
+        assert stages.keys() >= STAGES.keys()
+
+
+@pytest.mark.parametrize("stage", ["pretraining", "training"])
+def test_killed_in_the_middle_a_sweep_goes_on_from_its_checkpoint(unbroken, tmp_path, stage):
+    expected, programs, _ = unbroken
+    saved = {"pretraining": "cache/ventral/*/step-*.npz", "training": "run/seeds/*/step-*.npz"}
+    assert attempt(sweep(), tmp_path, programs, kill_after=saved[stage]) == -signal.SIGKILL
+    assert not (tmp_path / STAGES[stage]).exists()
+    assert attempt(sweep(), tmp_path, programs) == 0
+    assert "resuming at" in (tmp_path / "output").read_text()
+    assert_identical(tmp_path, expected)
 
 
 def test_killed_at_random_an_analysis_ends_with_the_same_files(unbroken, tmp_path):
     run, programs, _ = unbroken
-    words = ["analyze", str(run.folder), "--splits=2", "--out=analysis"]
+    words = ["analyze", str(run.folder), "--halvings=2", "--out=analysis"]
 
     def files(folder):
         return {path.name: path.read_bytes() for path in (folder / "analysis").iterdir()}

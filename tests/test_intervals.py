@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import special
 
-from zsc.analysis.exposure import exposure
-from zsc.analysis.published import comparable, comparable_figures, published_estimates
 from zsc.analysis.statistics import accuracy_estimate, mean_estimate, one_more, rank_test
-from zsc.config import resolve
+from zsc.counting.exposure import exposure
+from zsc.counting.published import comparable, comparable_figures, published_estimates
+from zsc.counting.settings import resolve
 
 REPEATS = 1500
 

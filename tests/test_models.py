@@ -7,18 +7,17 @@ import numpy as np
 import optax
 import pytest
 from jax.flatten_util import ravel_pytree
+from plain import assert_close, example, plain_convolutions, plain_counter, plain_loss
 
-from zsc import devices, models
-from zsc.config import MODELS, TASKS, TrainConfig, resolve
-from zsc.kernels.convolutions import by_patches, native
-from zsc.kernels.products import matmul
-from zsc.kernels.recurrence import last_state, states
-from zsc.models.layers import dropout, leaky
+from zsc import models
+from zsc.counting.settings import resolve
+from zsc.kernels.recurrence import leaky
+from zsc.models.layers import dense, dropout
 from zsc.stimuli.retina import retina
 from zsc.training.blocks import outline
 from zsc.training.inputs import Encoder, ventral_network
 from zsc.training.learner import Learner, initial_params, take
-from zsc.training.optimizers import Rates, optimizer, schedule
+from zsc.training.optimizers import Rates, optimizer
 
 
 def learner_of(config):
@@ -34,12 +33,6 @@ def paper_shapes(task, model):
     return outline(learner_of(config), Encoder(config).shapes(1)).params
 
 
-def assert_close(ours, theirs, tolerance=1e-4):
-    for a, b in zip(jax.tree.leaves(ours), jax.tree.leaves(theirs), strict=True):
-        assert a.shape == b.shape
-        assert np.linalg.norm(a - b) <= tolerance * np.linalg.norm(b)
-
-
 def test_parameter_counts_are_the_papers():
     assert size(paper_shapes("simple", "dual-stream")) == 5_268_696
     assert size(paper_shapes("simple", "cnn")) == 5_454_461
@@ -49,18 +42,6 @@ def test_parameter_counts_are_the_papers():
     for model, absent in [("positions-only", "contents"), ("contents-only", "position")]:
         shapes = paper_shapes("simple", model)
         assert absent not in shapes and shapes["joint"]["kernel"].shape == (512, 1024)
-
-
-@pytest.mark.parametrize("model", MODELS)
-def test_every_model_can_take_a_step_on_every_kind_of_task(model):
-    for task, recipe in [("distracters", "paper"), ("gaze-simple", "quick")]:
-        config = resolve(task, model, recipe)
-        learner, data = learner_of(config), Encoder(config).shapes(8)
-        state = outline(learner, data)
-        after, scores = jax.eval_shape(learner.step, state, data, np.arange(8), 0)
-        assert jax.tree.map(np.shape, after) == jax.tree.map(np.shape, state)
-        assert scores["confusion"].shape == (len(config.data.counts),) * 2
-    assert all(resolve(task, model).model_name == model for task in TASKS)
 
 
 def test_initial_weights_are_pytorchs():
@@ -75,83 +56,57 @@ def test_initial_weights_are_pytorchs():
     assert "bias" not in params["number"]
 
 
-@pytest.mark.parametrize("glimpses", [1, 5])
-def test_the_recurrence_and_its_gradient_equal_a_plain_loop(glimpses):
-    rng = np.random.default_rng(0)
-    drive, feedback = (rng.standard_normal(s, np.float32) for s in [(glimpses, 4, 6), (6, 6)])
-
-    def plain(drive, feedback):
-        hidden = jnp.zeros((4, 6))
-        for step in drive:
-            hidden = leaky(step + hidden @ feedback)
-        return hidden
-
-    def graded(function):
-        return jax.jit(jax.value_and_grad(lambda *a: (function(*a) ** 2).sum(), (0, 1)))
-
-    assert_close(graded(last_state)(drive, feedback), graded(plain)(drive, feedback))
-    assert_close(jax.jit(states)(drive, feedback)[-1], plain(drive, feedback))
+def test_the_dual_stream_its_loss_and_its_gradient_equal_plain_linens():
+    config, params, data = example(scenes=200)  # enough for the table of positions
+    learner, batch = learner_of(config), take(data, jnp.arange(200))
+    ours = jax.jit(lambda p: learner.network.apply({"params": p}, batch, every=True))(params)
+    assert_close(ours, jax.jit(plain_counter)(params, batch))
+    graded = jax.value_and_grad(lambda p: learner.loss(p, batch, jax.random.key(0))[0])
+    assert_close(jax.jit(graded)(params), jax.jit(jax.value_and_grad(plain_loss))(params, batch))
 
 
-@pytest.mark.parametrize(
-    ("size", "stride", "maps"), [(3, 1, 10), (3, 2, 16), (2, 1, 56), (3, 2, 32), (2, 3, 4)]
-)
-def test_convolution_and_its_gradient_equal_xlas(size, stride, maps):
-    rng = np.random.default_rng(0)
-    x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 9, 16, 3), (size, size, 3, maps)])
+def test_the_convolutional_networks_equal_plain_linens():
+    def layer(params, name, x):
+        return x @ params[name]["kernel"] + params[name]["bias"]
 
-    def graded(function):
-        return jax.jit(jax.value_and_grad(lambda *a: (function(*a, stride) ** 2).sum(), (0, 1)))
+    config, params, data = example("cnn", scenes=11)
+    x = plain_convolutions(params, data["images"], pool_after="conv2")
+    map_logits = leaky(layer(params, "map", leaky(layer(params, "hidden", x))))
+    ours = jax.jit(models.counter(config).apply)({"params": params}, data)
+    assert_close(ours[1:], (map_logits, layer(params, "number", map_logits)))
 
-    assert_close(graded(by_patches)(x, kernel), graded(native)(x, kernel))
-
-
-@pytest.mark.parametrize(
-    ("model", "standardise"), [("dual-stream", False), ("positions-only", True)]
-)
-def test_the_table_of_positions_trains_as_the_plain_layer_does(model, standardise):
-    settings = {"model.hidden": 8, "model.standardise": standardise, "data.grid": 3}
-    config, rng = resolve("simple", model, overrides=settings), np.random.default_rng(0)
-    encoder, network = Encoder(config), models.counter(config)
-    data = {k: rng.random(v.shape).astype(v.dtype) for k, v in encoder.shapes(128).items()}
-    data |= encoder.positions(rng.integers(0, config.data.shape[::-1], (128, 12, 2)))
-    data = jax.tree.map(jnp.asarray, data)
-    params, batch = initial_params(network, 0, data), take(data, jnp.arange(128))
-
-    def graded(train):  # the quick recipe has no dropout
-        def loss(params):
-            return network.apply({"params": params}, batch, train, method="score")["loss"].mean()
-
-        return jax.jit(jax.value_and_grad(loss))
-
-    table = f"f32[{math.prod(config.data.shape)},8]"
-    assert [table in str(graded(t).trace(params).jaxpr) for t in (True, False)] == [True, False]
-    assert_close(graded(True)(params), graded(False)(params))
+    config, params, data = example("no-pretraining", scenes=11)
+    params, glimpses = params["ventral"], data["contents"][:, 0].astype(jnp.float32)
+    x = plain_convolutions(params, retina((27, 24)).expand(glimpses))
+    features = leaky(layer(params, "features", leaky(layer(params, "hidden", x))))
+    ours = jax.jit(ventral_network(config).apply)({"params": params}, glimpses)
+    assert_close(ours, (features, layer(params, "proximity", features)))
 
 
-@pytest.mark.parametrize(("inputs", "outputs"), [(512, 8), (7, 20), (2050, 2050)])
-def test_products_and_their_gradients_round_to_bfloat16_only_when_asked(inputs, outputs):
-    rng = np.random.default_rng(0)
-    x, kernel = (rng.standard_normal(s, np.float32) for s in [(2, 512, inputs), (inputs, outputs)])
+@pytest.mark.parametrize(("model", "name"), [("dual-stream", "positions"), ("cnn", "images")])
+def test_forward_mode_derivatives_equal_reverse_ones(model, name):
+    config, params, data = example(model, scenes=1)
+    batch = take(data, jnp.arange(1))
 
-    def graded(function):
-        return jax.jit(jax.grad(lambda *a: (function(*a) ** 2).sum(), (0, 1)))(x, kernel)
+    def answer(x):
+        return models.counter(config).apply({"params": params}, batch | {name: x}).number_logits
 
-    exact = graded(jnp.matmul)
-    assert_close(graded(matmul), exact, 1e-5)
-    with jax.default_matmul_precision("bfloat16"):
-        rounded = graded(matmul)
-    assert_close(rounded, exact, 1e-2)
-    assert not np.allclose(rounded[1], exact[1], rtol=1e-4)
+    forward, reverse = (jax.jit(mode(answer))(batch[name]) for mode in (jax.jacfwd, jax.jacrev))
+    assert np.abs(reverse).max() > 0
+    assert_close(forward, reverse)
 
 
-def test_training_takes_bfloat16_where_the_cpu_has_it_unless_told_otherwise(monkeypatch):
-    monkeypatch.setattr(devices, "_cpu_info", lambda: "flags: avx2")
-    assert devices.training_precision() is None
-    monkeypatch.setattr(devices, "_cpu_info", lambda: "flags: avx2 avx512_bf16")
-    assert devices.training_precision() == "bfloat16"
-    with jax.default_matmul_precision("float32"):
-        assert devices.training_precision() == "float32"
+def test_a_network_that_answers_after_every_glimpse_in_training_is_stopped():
+    class Unpooled(models.Counter):
+        @nn.compact
+        def __call__(self, batch, train=False, every=False):
+            hidden = dense("embed", batch["positions"], 4)
+            return self.read_out(hidden, hidden)
+
+    config = resolve("simple", "positions-only")
+    learner = Learner.of(Unpooled(config.model, config.data, None, jnp.float32), config.train, 1)
+    with pytest.raises(AssertionError, match=r"shape \(12, 1, 5\)"):
+        outline(learner, Encoder(config).shapes(1))
 
 
 def test_dropout_keeps_the_right_share_and_the_mean():
@@ -165,59 +120,6 @@ def test_dropout_keeps_the_right_share_and_the_mean():
     assert kept.mean() == pytest.approx(1, abs=0.02)
     assert abs(np.corrcoef(kept.ravel()[1:], kept.ravel()[:-1])[0, 1]) < 0.02
     assert (Dropped().apply({}, False) == 1).all()
-
-
-def test_muon_equals_optaxs():
-    rng = np.random.default_rng(0)
-    shapes = {"tall": (40, 9), "wide": (9, 40)}
-    params, gradients = (
-        {name: rng.standard_normal(shape, np.float32) for name, shape in shapes.items()}
-        for _ in range(2)
-    )
-    ours = optimizer(TrainConfig(optimizer="muon", clip=0), Rates(0.01, 0.15))
-    theirs = optax.contrib.muon(0.01, beta=0.9, consistent_rms=0.2, weight_decay=0.15)
-    updates = (jax.jit(r.update)(gradients, r.init(params), params)[0] for r in (ours, theirs))
-    assert_close(*updates)
-
-
-@pytest.mark.parametrize("model", MODELS)
-def test_the_accelerator_path_keeps_float32_weights_and_scores(model, monkeypatch):
-    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    config = resolve("distracters", model, "paper")
-    learner = Learner.of(models.counter(config, jnp.bfloat16), config.train, 16)
-    data = Encoder(config).shapes(16)
-    after, scores = jax.eval_shape(learner.step, outline(learner, data), data, np.arange(16), 0)
-    assert {leaf.dtype for leaf in jax.tree.leaves((after.params, scores))} == {np.dtype("f4")}
-
-
-def test_a_batch_shares_one_order_of_glimpses_between_scenes_and_streams():
-    labels = jnp.arange(5)[:, None, None] * 100 + jnp.arange(12)[:, None]
-    data = {"contents": labels, "positions": labels, "count": jnp.arange(5)}
-    batch = take(data, jnp.array([3, 1]), jax.random.key(0))
-    np.testing.assert_array_equal(batch["contents"], batch["positions"])
-    order = batch["contents"][..., 0] - 100 * batch["count"]
-    assert order[:, 0].tolist() == order[:, 1].tolist() != list(range(12))
-    assert sorted(order[:, 0].tolist()) == list(range(12))
-
-
-def test_schedules():
-    paper = [float(schedule(TrainConfig(), step, 10)) for step in (0, 149, 150, 2999)]
-    assert paper == pytest.approx([1, 1, 0.7, 0.7**19])
-    quick = TrainConfig(epochs=30, schedule="trapezoid")
-    factors = [float(schedule(quick, step, 10)) for step in (0, 9, 100, 200, 300)]
-    assert factors == pytest.approx([0.1, 1, 1, 0.5, 0])
-
-
-def test_the_optimiser_agrees_with_pytorch(oracle):
-    theirs = oracle("adamw_amsgrad")
-    rule = optimizer(TrainConfig(clip=0), Rates(1e-2, 0.1))
-
-    def step(carry, gradient):
-        updates, moments = rule.update(gradient, carry[1], carry[0])
-        return (carry[0] + updates, moments), carry[0] + updates
-
-    _, ours = jax.lax.scan(step, (jnp.ones(8), rule.init(jnp.ones(8))), theirs["gradients"])
-    np.testing.assert_allclose(ours, theirs["parameters"], rtol=1e-4, atol=1e-5)
 
 
 def oracle_batch(scenes, config):

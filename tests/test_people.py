@@ -8,8 +8,8 @@ from statsmodels.formula.api import ols
 from statsmodels.stats.anova import AnovaRM, anova_lm
 from statsmodels.stats.multicomp import pairwise_tukeyhsd
 
-from zsc import ZscError, analysis
-from zsc.analysis.people import GAZES, TASKS
+from zsc import ZscError, human
+from zsc.human.statistics import GAZES, TASKS
 
 CLEAN = participant(3, trials=5)
 TEXT = CLEAN.to_csv(index=False, lineterminator="\n")
@@ -20,18 +20,18 @@ def accuracy(tmp_path_factory):
     folder = tmp_path_factory.mktemp("synthetic")
     for number in range(1, 25):
         participant(number).to_csv(folder / f"synthetic {number}.csv", index=False)
-    return analysis.participant_accuracy(analysis.read_trials(folder))
+    return human.participant_accuracy(human.read_trials(folder))
 
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "synthetic.csv").write_bytes(text.encode(encoding))
-    return analysis.read_trials(tmp_path / "synthetic.csv")
+    return human.read_trials(tmp_path / "synthetic.csv")
 
 
 @pytest.mark.parametrize("people", [2, 5, 24])
 def test_both_anovas_agree_with_statsmodels(accuracy, people):
     scores = accuracy[: 4 * people].sample(frac=1, random_state=0)
-    ours = analysis.gaze_anova(scores).set_index("test")[["F", "df", "df_error", "p"]]
+    ours = human.gaze_anova(scores).set_index("test")[["F", "df", "df_error", "p"]]
     between = anova_lm(ols("accuracy ~ C(task, Sum) * C(gaze, Sum)", scores).fit(), typ=3)
     expected = between.assign(error=between.df["Residual"])[["F", "df", "error", "PR(>F)"]]
     np.testing.assert_allclose(ours.loc["between"], expected[1:4], atol=1e-12)
@@ -41,12 +41,12 @@ def test_both_anovas_agree_with_statsmodels(accuracy, people):
 
 def test_the_anova_takes_more_people_than_a_design_matrix_could(accuracy):
     crowd = accuracy.iloc[np.tile(np.arange(96), 1000)].assign(participant=np.arange(96_000) // 4)
-    few, many = (analysis.gaze_anova(table).F[3:] for table in (accuracy, crowd))
+    few, many = (human.gaze_anova(table).F[3:] for table in (accuracy, crowd))
     np.testing.assert_allclose(many, few * 23_999 / 23)
 
 
 def test_gaze_costs_find_the_planted_ones_and_agree_with_statsmodels(accuracy):
-    costs = analysis.gaze_costs(accuracy).set_index("task")
+    costs = human.gaze_costs(accuracy).set_index("task")
     assert costs.low["distracters"] < 0.25 < costs.high["distracters"]
     assert costs.cost["simple"] == pytest.approx(0.03, abs=0.04)
     tukey = pairwise_tukeyhsd(accuracy.accuracy, accuracy.task + accuracy.gaze).pvalues
@@ -58,7 +58,7 @@ def test_aborted_timed_out_and_practice_trials_do_not_count(tmp_path):
     extra.loc[0, ["View", "Task"]] = -999
     trials = read(tmp_path, pd.concat([extra, CLEAN.assign(Practice=0)]).to_csv(index=False))
     assert trials.status[:4].tolist() == ["aborted", "timed out", "practice", "answered"]
-    table = analysis.participant_accuracy(trials).set_index(["task", "gaze"])
+    table = human.participant_accuracy(trials).set_index(["task", "gaze"])
     assert (table.trials == 5).all()
     expected = CLEAN.query("Task == 0 and View == 1").Accuracy.mean()
     assert table.accuracy["distracters", "fixed"] == expected
@@ -100,7 +100,7 @@ def test_files_as_people_save_them_give_the_clean_result(tmp_path, text):
 )
 def test_a_bad_file_names_its_cause(tmp_path, text, message):
     with pytest.raises(ZscError, match=message):
-        analysis.gaze_anova(analysis.participant_accuracy(read(tmp_path, text)))
+        human.gaze_anova(human.participant_accuracy(read(tmp_path, text)))
 
 
 @pytest.mark.parametrize("encoding, line", [("utf-16", 1), ("cp1252", 2)])
@@ -113,4 +113,4 @@ def test_a_copied_file_is_not_counted_twice(tmp_path):
     for name in ("a.csv", "a (copy).csv"):
         (tmp_path / name).write_text(TEXT)
     with pytest.raises(ZscError, match="participant 3 is in both"):
-        analysis.read_trials(tmp_path)
+        human.read_trials(tmp_path)

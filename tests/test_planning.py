@@ -11,8 +11,10 @@ import pytest
 
 import zsc
 from zsc import ZscError, devices
-from zsc.runs import forecast, speed, zero_recipe
-from zsc.runs.planning import chosen_recipe, sweep_job
+from zsc.counting.sweeps import forecast
+from zsc.counting.sweeps.planning import chosen_recipe, sweep_job
+from zsc.training import speed
+from zsc.zero import recipe as zero_recipe
 
 H100, T4 = 800e12, 4e12  # the second has no bfloat16
 
@@ -91,7 +93,7 @@ def test_the_time_is_printed_before_any_work(tmp_path, monkeypatch, capsys):
     def train(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("zsc.runs.sweep.train", train)
+    monkeypatch.setattr("zsc.counting.api.train_jobs", train)
     with pytest.raises(KeyboardInterrupt):
         zsc.sweep("simple", recipe="paper", out=tmp_path, overrides={"data.train_size": 20_000})
     assert "Expect roughly" in capsys.readouterr().out

@@ -1,85 +1,86 @@
-"""The shape of the source, the worked example in the docs, and the oldest run format."""
+"""The shape of the source, what importing it does, and the worked example in the docs."""
 
 import ast
 import re
-import shutil
 import subprocess
 import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
-import jax
-import numpy as np
-import pandas as pd
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 import zsc
-from zsc import config, models
-from zsc.training.optimizers import Rates, optimizer
 
 ROOT = Path(__file__).parents[1]
-LAYERS = "errors arrays storage memory deadline devices config stimuli kernels models hcnn"
-LAYERS += " training analysis runs report api extend __init__ cli __main__"
+SOURCES = list((ROOT / "zsc").rglob("*.py"))
+ORDER = "errors arrays memory deadline devices"
+ORDER += " store config stimuli kernels models hcnn training analysis report"
+ORDER += " counting zero human pages __init__ cli __main__"
 
 
-def imported_parts(path):
+def imports(path):
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.ImportFrom | ast.Import):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            names = (f"{prefix}{alias.name}".split(".") for alias in node.names)
-            yield from (name[1] for name in names if name[0] == "zsc" and len(name) > 1)
+            yield from (f"{prefix}{alias.name}".split(".") for alias in node.names)
+
+
+def python(code):
+    return subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split()
 
 
 def test_imports_run_one_way():
-    order = LAYERS.split()
-    upward = [
-        f"{path} imports {part}"
-        for path in (ROOT / "zsc").rglob("*.py")
-        for part in imported_parts(path)
-        if order.index(part) > order.index(path.relative_to(ROOT / "zsc").parts[0].split(".")[0])
-    ]
-    assert upward == []
+    place = ORDER.split().index
+    for path in SOURCES:
+        own = path.relative_to(ROOT / "zsc").parts[0].removesuffix(".py")
+        parts = {name[1] for name in imports(path) if name[0] == "zsc"}
+        assert max(map(place, parts), default=0) <= place(own), path
+
+
+def test_every_dependency_is_imported():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    owners, modules = (
+        packages_distributions(),
+        {name[0] for path in SOURCES for name in imports(path)},
+    )
+    used = {canonicalize_name(owner) for module in modules for owner in owners.get(module, ())}
+    assert {Requirement(line).name for line in declared} - used == {"pyarrow"}  # pandas' Parquet
+
+
+def test_importing_changes_nothing_in_the_process():
+    code = """
+import ctypes, importlib, logging, os, pkgutil, signal
+import chex, flax.linen, jax, matplotlib, optax, pandas, sklearn.svm
+
+def state():
+    levels = [(logger.level, logger.disabled) for logger in map(logging.getLogger, ("", "absl"))]
+    return levels, dict(os.environ), signal.getsignal(signal.SIGTERM), dict(jax.config.values)
+
+before, find = state(), ctypes.CDLL.__getattr__
+ctypes.CDLL.__getattr__ = lambda self, name: print(name) or find(self, name)
+import zsc
+for module in pkgutil.walk_packages(zsc.__path__, "zsc."):
+    if module.name != "zsc.__main__":
+        importlib.import_module(module.name)
+print(state() == before)
+zsc.devices.keep_freed_memory()
+"""
+    assert python(code) == ["True"] + ["mallopt"] * (sys.platform == "linux")
 
 
 def test_a_sweep_starts_without_the_slow_libraries_that_it_does_not_need():
     """Write `import scipy` and `scipy.stats.f`: SciPy then loads it on first use."""
-    code = "import sys, zsc.cli, zsc.api; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    slow = {"scipy.stats", "matplotlib", "orbax", "skimage", "sklearn", "statsmodels"}
-    assert slow & set(loaded) == set()
+    loaded = python("import sys, zsc.cli, zsc.counting.api; print(*sys.modules)")
+    assert {"scipy.stats", "matplotlib", "orbax", "skimage", "sklearn"} & set(loaded) == set()
 
 
-def test_the_worked_example_learns(tmp_path, monkeypatch):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S)
+def test_the_worked_examples_run(tmp_path, monkeypatch, own_names):
     monkeypatch.chdir(tmp_path)
     scope = {"__name__": __name__}
-    try:
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S):
         exec(code, scope)
-        run = zsc.load(scope["run"].folder)
-        assert run.summary().loc["validation", "mean"] > 0.5
-        assert run.record("validation").activity.shape == (200, 128)
-    finally:
-        del config.TASKS["few"], config.MODELS["pooled"], models.KINDS["pooled"]
-        config.schema.NETWORKS.remove("pooled")
-
-
-def test_muons_moments_keep_their_format_1_positions():
-    """The fixture below trains with AMSGrad."""
-    params = {"matrix": np.ones((9, 10), "f4"), "bias": np.ones(10, "f4"), "thin": np.ones((2, 8))}
-    rule = optimizer(config.TrainConfig(optimizer="muon"), Rates(0.1, 0.1))
-    shapes = [leaf.shape for leaf in jax.tree.leaves(jax.eval_shape(rule.init, params))]
-    assert shapes == [(), (10,), (10,), (), (), (9, 10), (3,), (), (2, 8), (2, 8)]
-
-
-def test_a_format_1_run_opens_whole_and_resumes(tmp_path):
-    """Seed 0 of the fixture is finished, and seed 1 was stopped halfway."""
-    folder = shutil.copytree(ROOT / "tests/format-1", tmp_path / "run")
-    run = zsc.Run(folder, seeds=[0])
-    pd.testing.assert_frame_equal(run.metrics, pd.read_parquet(folder / "metrics.parquet"))
-    assert run.params["contents"]["kernel"].shape == (1, 10, 4)
-    with np.load(ROOT / "tests/format-1-outputs.npz") as saved:
-        scenes = run.scenes("ood-both")
-        np.testing.assert_array_equal(scenes.fixations, saved["fixations"])
-        np.testing.assert_allclose(run.record("ood-both").activity, saved["hidden"], atol=2e-3)
-
-    resumed = zsc.resume(folder)
-    assert resumed.seeds == [0, 1] and not resumed.diverged
-    assert resumed.batch_confusions.sum(axis=(2, 3)).tolist() == [[20] * 6] * 2
+    run = zsc.load(scope["run"].folder)
+    assert run.summary().loc["validation", "mean"] > 0.5
+    assert run.record("validation").activity.shape == (200, 128)

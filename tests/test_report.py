@@ -13,11 +13,12 @@ from typer.testing import CliRunner
 
 import zsc
 from zsc import ZscError
-from zsc.analysis.claims import counting
 from zsc.cli import app
-from zsc.config import resolve
-from zsc.report import export, page, run_page, scenes
-from zsc.runs import analyze
+from zsc.counting import analyze
+from zsc.counting import claims as counting
+from zsc.counting.pages import run_page
+from zsc.counting.settings import resolve
+from zsc.report import export, page, scenes
 from zsc.stimuli.gaze import reach, slot_centres
 
 ROOT = Path(__file__).parents[1]
@@ -61,7 +62,7 @@ def run(study):
 
 
 def test_analysing_a_run_covers_every_seed_and_its_untrained_twin(run, tmp_path):
-    zsc_command("analyze", run.folder, "--splits", 2, "--out", tmp_path)
+    zsc_command("analyze", run.folder, "--halvings", 2, "--out", tmp_path)
     for prefix, untrained in (("", False), ("untrained_", True)):
         units = pd.read_csv(tmp_path / f"{prefix}units.csv")
         expected = zsc.analysis.selectivity(run.record("ood-both", 1, untrained))
@@ -81,7 +82,7 @@ def test_analysing_a_run_covers_every_seed_and_its_untrained_twin(run, tmp_path)
 
 
 def test_a_study_page_stands_alone_and_names_stay_text(study):
-    zsc_command("report", study.folder, "--splits", 2)
+    zsc_command("report", study.folder, "--halvings", 2)
     text = (study.folder / "report.html").read_text(encoding="utf-8")
     assert "<script" not in text and f"<h1>{html.escape(MARKUP)}</h1>" in text
     assert set(re.findall(r'(?:src|href)="(data:|#|)', text)) == {"data:", "#"}
@@ -99,7 +100,7 @@ def test_the_solver_counts_the_real_scenes_rightly(run):
 
 def test_a_diverged_seed_is_named_and_lets_no_claim_hold(run, monkeypatch):
     monkeypatch.setattr(zsc.Run, "diverged", [1])
-    tables = analyze.unit_tables(run, splits=2)
+    tables = analyze.unit_tables(run, halvings=2)
     assert "diverged" in tables["skipped"].set_index("analysis").reason["all of seed 1"]
     reasons = {verdict.reason for verdict in run_page.unit_claims(run, tables)}
     assert reasons == {"a seed could not be analysed"}

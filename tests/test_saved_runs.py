@@ -15,28 +15,26 @@ import numpy as np
 import pytest
 
 import zsc
-from zsc import ZscError, config, memory, models, storage
+from zsc import ZscError, memory, models
 from zsc.cli import main
-from zsc.config import RECIPES, resolve
+from zsc.counting.presets import RECIPES
+from zsc.counting.runs.folder import RunFolder
+from zsc.counting.runs.naming import passed_over
+from zsc.counting.runs.pretraining import load_ventral, save_ventral
+from zsc.counting.settings import resolve
+from zsc.counting.sweeps import jobs as sweep
+from zsc.counting.sweeps.planning import jobs_in, sweep_job
 from zsc.models.layers import dense, dropout
-from zsc.runs import sweep
-from zsc.runs.checkpoints import Member
-from zsc.runs.folder import RunFolder
-from zsc.runs.naming import passed_over
-from zsc.runs.planning import jobs_in, sweep_job
-from zsc.runs.pretraining import load_ventral, save_ventral
+from zsc.store import locks
+from zsc.store.checkpoints import Snapshot
 from zsc.training.blocks import outline
 from zsc.training.inputs import Encoder
 
-TESTS = Path(__file__).parent
-# As release 0.2.0 wrote them for `zsc study fig2` and for a sweep of two epochs.
-OLD_MANIFESTS = json.loads((TESTS / "format-1-fig2.json").read_text())
-
 
 @pytest.fixture
-def folder(tmp_path):
+def folder(format_1):
     """A run with a ventral network and one finished seed."""
-    path = shutil.copytree(TESTS / "format-1", tmp_path / "run")
+    path = format_1 / "run"
     shutil.rmtree(path / "seeds/1")
     manifest = json.loads((path / "manifest.json").read_text())
     (path / "manifest.json").write_text(json.dumps(manifest | {"seeds": [0]}))
@@ -44,11 +42,9 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def old_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name, manifest in OLD_MANIFESTS.items():
-        Path("runs", name).mkdir(parents=True)
-        Path("runs", name, "manifest.json").write_text(json.dumps(manifest))
+def old_runs(format_1, monkeypatch):
+    """Manifests alone: of `zsc study fig2`, and of a sweep of two epochs."""
+    monkeypatch.chdir(format_1)
     return Path("runs")
 
 
@@ -57,10 +53,13 @@ def job_of(task="simple", model="dual-stream", recipe="quick", out=None, **overr
 
 
 def test_the_old_quick_recipe_finds_the_folders_that_it_began(old_runs):
-    for name, old in OLD_MANIFESTS.items():
+    folders = list(old_runs.iterdir())
+    assert len(folders) == 5
+    for path in folders:
+        old = json.loads((path / "manifest.json").read_text())
         overrides = {"train.epochs": 2} if old["settings"]["train.epochs"] == 2 else {}
         job = job_of(old["task"], old["model"], "quick-0.2", **overrides)
-        assert job.folder.path == old_runs / name
+        assert job.folder.path == path
         job.folder.check(job.config, {})
 
 
@@ -78,7 +77,7 @@ def test_a_changed_recipe_never_goes_on_in_an_old_folder(old_runs, monkeypatch):
     notes = passed_over({job.folder: job.config})
     assert len(notes) == 2 and notes[0].endswith(f"To go on with that one: zsc resume {old}")
     with pytest.raises(ZscError, match=f"earlier quick recipe .* zsc resume {old}$"):
-        sweep.check([job_of(out=old)])
+        sweep.check_jobs([job_of(out=old)])
 
     job.folder.enrol(job.config, [0], {})
     assert not job.folder.outdated() and passed_over({job.folder: job.config}) == []
@@ -97,24 +96,19 @@ def network(activation=nn.relu, rate=0.0):
     return Pooled
 
 
-def test_editing_a_models_code_never_returns_the_old_run(tmp_path, monkeypatch, request):
+def test_editing_a_models_code_never_returns_the_old_run(tmp_path, monkeypatch, own_names):
     def edit(**changes):
         zsc.add_model("pooled", {"model.contents": "none"}, network=network(**changes))
-
-    def forget():
-        del config.MODELS["pooled"], models.KINDS["pooled"]
-        config.schema.NETWORKS.remove("pooled")
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(jax, "clear_caches", lambda: None)  # other tests' programs
     edit()
-    request.addfinalizer(forget)
     first = job_of(model="pooled")
     first.folder.enrol(first.config, [0], {})
     state = outline(first.learner, Encoder(first.config).shapes(1))
     weights = jax.tree.map(lambda leaf: np.ones(leaf.shape, "f4"), state.params)
     seed = first.folder.seed(0, first.config)
-    seed.save_result(Member(0, seed.rates, first.learner.steps, weights))
+    seed.save_result(Snapshot(first.learner.steps, weights))
     scene = np.zeros((1, 48, 42)), np.zeros((1, 12, 2))
 
     edit(activation=lambda x: jnp.maximum(x, 0))  # other words for the same network
@@ -198,12 +192,12 @@ def test_locks_work_without_flock(tmp_path, monkeypatch):
         raise OSError(errno.ENOLCK, "No locks available")
 
     monkeypatch.setattr(fcntl, "flock", unsupported)
-    monkeypatch.setattr(storage, "LEASE_SECONDS", 0.4)
+    monkeypatch.setattr(locks, "LEASE_SECONDS", 0.4)
     for _ in range(2):
         with (
-            storage.locked(tmp_path / ".lock"),
+            locks.locked(tmp_path / ".lock"),
             pytest.raises(ZscError, match="another process"),
-            storage.locked(tmp_path / ".lock", wait=False),
+            locks.locked(tmp_path / ".lock", wait=False),
         ):
             pass
 

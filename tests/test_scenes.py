@@ -2,13 +2,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from attrs import evolve
 from skimage.transform import warp_polar
 
 from zsc import ZscError
-from zsc.config import DataConfig, resolve
-from zsc.stimuli import Scenes, gaze, log_polar, make_scenes, split_scenes, splits
-from zsc.stimuli.retina import retina
-from zsc.stimuli.scenes import paint
+from zsc.config import DataConfig
+from zsc.counting.settings import resolve
+from zsc.stimuli import LetterScenes, gaze, log_polar, make_scenes, split_scenes, splits
+from zsc.stimuli.letters import paint
 
 DISTRACTERS = DataConfig(max_distracters=2)
 
@@ -21,7 +22,7 @@ def nearest_offsets(scenes):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_counts_are_balanced_and_crossed_with_distracters(seed):
-    scenes = make_scenes(replace(DISTRACTERS, seed=seed), "train", 1500)
+    scenes = make_scenes(evolve(DISTRACTERS, seed=seed), "train", 1500)
     cells, sizes = np.unique([scenes.count, scenes.distracters], axis=1, return_counts=True)
     assert cells.T.tolist() == [[n, d] for n in range(1, 6) for d in range(3)]
     assert set(sizes) == {100}
@@ -138,11 +139,23 @@ def test_glimpses_equal_scikit_image_corners_included(shape):
     np.testing.assert_allclose(log_polar(images, fixations), expected, atol=1e-6)
 
 
-def test_a_folded_kernel_acts_on_compact_glimpses_as_the_kernel_on_whole_ones():
-    rng, eye = np.random.default_rng(0), retina((48, 42))
-    compact, kernel = rng.random((5, eye.size), np.float32), rng.random((2016, 3), np.float32)
-    whole = eye.expand(compact).reshape(5, -1)
-    np.testing.assert_allclose(compact @ eye.fold(kernel), whole @ kernel, rtol=1e-5)
+def test_proximity_falls_linearly_to_zero_at_three_jitters():
+    letters = np.zeros((1, 36), np.uint8)
+    letters[0, [0, 1, 35]] = list(b"BBA")  # at (0.1, 0.1), (0.1, 0.26) and (0.9, 0.9)
+    points = np.array([[[0.1, 0.1], [0.9, 0.9 - 0.111], [0.5, 0.5]]])
+    scenes = LetterScenes(DISTRACTERS, "", letters, np.zeros((1, 2)), points, np.zeros(1, bool))
+    expected = [[0, 2 - 0.16 / 0.222], [0.5, 0], [0, 0]]
+    np.testing.assert_allclose(scenes.proximity[0], expected, atol=1e-6)
+
+
+def test_a_users_gaze_and_ours_come_through_one_door():
+    ours = make_scenes(DataConfig(gaze="uniform"), "train", 20)
+    given = make_scenes(DataConfig(), "train", 20, gaze.GAZES["uniform"])
+    policy = gaze.scene_by_scene(lambda rng, items, glimpses: rng.random((glimpses, 2)))
+    users = make_scenes(DataConfig(), "train", 20, policy)
+    np.testing.assert_array_equal(given.points, ours.points)
+    np.testing.assert_array_equal(users.images(), ours.images())
+    assert users.points.shape == ours.points.shape and users.points.std() > 0.25
 
 
 @pytest.mark.parametrize(
@@ -173,7 +186,9 @@ def test_scenes_agree_with_the_authors(oracle):
     assert np.abs(noise).max() < 0.25  # one wrong pixel would be off by 0.3
 
     free = np.zeros(15, bool)
-    ours = Scenes(DISTRACTERS, "", letters, theirs["luminance"], theirs["fixations_unit"], free)
+    ours = LetterScenes(
+        DISTRACTERS, "", letters, theirs["luminance"], theirs["fixations_unit"], free
+    )
     np.testing.assert_array_equal(ours.fixations, theirs["fixations"])
     np.testing.assert_array_equal(ours.count, theirs["count"])
     np.testing.assert_allclose(ours.proximity, theirs["proximity"], atol=1e-5)

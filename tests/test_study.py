@@ -8,8 +8,8 @@ from scipy import stats
 
 import zsc
 from zsc import ZscError
-from zsc.analysis import comparisons
-from zsc.runs.study_file import read_study, shipped
+from zsc.counting.studies import comparisons
+from zsc.counting.studies.study_file import read_study, shipped
 
 STUDY = """
 title = "Does a second glimpse help?"
@@ -59,9 +59,9 @@ def test_a_study_runs_once_and_writes_its_tables(tmp_path, capsys):
     assert slow.config.train.learning_rate == 1e-6
     np.testing.assert_allclose(summary["mean"][5:], slow.summary()["mean"], rtol=1e-5)
     assert study.tests.test.value_counts().to_dict() == {"wilcoxon": 6, "mann-whitney": 1}
-    assert "trained in" in capsys.readouterr().out
+    assert "done in" in capsys.readouterr().out
     again = zsc.study(file, "quick", out=tmp_path / "out")
-    assert "trained in" not in capsys.readouterr().out
+    assert "done in" not in capsys.readouterr().out
     pd.testing.assert_frame_equal(again.summary, study.summary)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from zsc import ZscError
-from zsc.runs.study_file import read_study
+from zsc.counting.studies.study_file import read_study
 
 STUDY = """seeds = 2
 title = "Café"

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 import weakref
-from dataclasses import replace
 from types import SimpleNamespace
 
 import chex
@@ -16,17 +15,19 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from attrs import evolve
 
 import zsc
 from zsc import ZscError, deadline
-from zsc.config import resolve
-from zsc.runs import fitting
-from zsc.runs.files import exclusive
-from zsc.runs.folder import RunFolder
-from zsc.runs.planning import sweep_job
+from zsc.counting.runs.folder import RunFolder
+from zsc.counting.settings import resolve
+from zsc.counting.sweeps.planning import sweep_job
 from zsc.stimuli import cache, split_scenes
-from zsc.training.blocks import Block, Member, place
+from zsc.store.locks import exclusive
+from zsc.training import blocks, fitting, loop
+from zsc.training.blocks import Block, Seed, place
 from zsc.training.inputs import Encoder
+from zsc.training.learner import Learner
 from zsc.training.optimizers import Rates
 
 SMALL = {"data.train_size": 6000, "data.test_size": 150, "model.hidden": 32}
@@ -52,7 +53,9 @@ def copy(run, tmp_path):
 
 
 def test_a_sweep_learns_and_saves_all_it_promises(run):
-    assert run.summary().loc["validation", "min"] > 0.33  # chance is 0.2
+    accuracy = run.metrics.query("split == 'train'").pivot(index="epoch", columns="seed").accuracy
+    assert (accuracy.diff().iloc[1:] > 0.03).all(axis=None) and accuracy.iloc[-1].min() > 0.53
+    assert run.summary()["mean"].min() > 0.5  # chance is 0.2
     assert len(run.metrics) == 2 * 3 * 5
     pd.testing.assert_frame_equal(pd.read_parquet(run.folder / "metrics.parquet"), run.metrics)
     assert (run.folder / "curves.png").read_bytes().startswith(b"\x89PNG")
@@ -63,7 +66,7 @@ def test_a_sweep_learns_and_saves_all_it_promises(run):
         32,
     )
     assert manifest["environments"][0]["versions"]["jax"] == jax.__version__
-    assert run.params["contents"]["kernel"].shape == (2, 2016, 16)
+    assert run.params["contents"]["kernel"].shape == (2, 128, 16)
     assert not np.allclose(*run.params["joint"]["kernel"])
     assert run.batch_confusions.shape == (2, 450, 5, 5)
     assert (run.confusions("ood-both").sum(axis=-1) == 30).all()  # no padding is counted
@@ -86,6 +89,22 @@ def test_predictions_recordings_and_metrics_agree(run):
         loaded.predict(np.zeros((1, 42, 48)), np.zeros((1, 12, 2)))
     with pytest.raises(ZscError, match="no finished seed 5"):
         loaded.record(seed=5)
+
+
+def test_a_users_scenes_and_network_come_through_the_same_doors(run):
+    ours = run.scenes("ood-both")
+    users = zsc.stimuli.ImageScenes(ours.images(), {"Count": ours.count}, ours.fixations)
+    expected, found = (run.record(scenes, layer="map_logits") for scenes in ("ood-both", users))
+    np.testing.assert_allclose(found.activity, expected.activity, atol=1e-4)
+    np.testing.assert_array_equal(found.fixations, ours.fixations / (42, 48))
+    assert found.shape == (150, 12, 36) and found.trials.correct.equals(expected.trials.correct)
+
+    rows = zsc.analysis.record(lambda scenes: {"rows": scenes.images().mean(axis=2)}, ours, "rows")
+    assert rows.shape == (150, 48) and rows.trials["count"].tolist() == ours.count.tolist()
+    with pytest.raises(ZscError, match=r"choose from hidden, map_logits, number_logits$"):
+        run.record(layer="joint")
+    with pytest.raises(ZscError, match="each scene's count"):
+        run.record(zsc.stimuli.ImageScenes(ours.images(), fixations=ours.fixations))
 
 
 def test_more_seeds_train_only_the_new_ones(run, copy, tmp_path, capsys):
@@ -118,7 +137,7 @@ def test_another_config_or_a_strangers_folder_is_never_overwritten(copy, tmp_pat
     with pytest.raises(ZscError, match=r"train\.epochs is 3 there, 4 here"):
         sweep(copy, **{"train.epochs": 4})
     assert stamps(copy) == before
-    with pytest.raises(ZscError, match="not empty"):
+    with pytest.raises(ZscError, match="not from a run"):
         sweep(tmp_path)
 
 
@@ -131,15 +150,15 @@ def test_an_interrupted_sweep_ends_bit_identical(run, tmp_path, monkeypatch):
         return advance(block)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(fitting, "CHECKPOINT_SECONDS", 0)
-        patch.setattr(fitting, "SAVING_SHARE", 1e9)
+        patch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(loop, "SAVING_SHARE", 1e9)
         patch.setattr(Block, "advance", interrupted)
         sweep(tmp_path)
     seeds = [RunFolder(tmp_path).seed(seed, run.config) for seed in (0, 1)]
     assert max(seed.step for seed in seeds) == 210
     with pytest.raises(ZscError, match="has finished"):
         zsc.load(tmp_path)
-    assert {path.suffix for path in tmp_path.glob("seeds/*/[!.]*")} == {".npz"}
+    assert {path.suffix for path in tmp_path.glob("seeds/*/step-*")} == {".npz"}
     resumed = sweep(tmp_path)
     chex.assert_trees_all_equal(resumed.params, run.params)
     pd.testing.assert_frame_equal(resumed.metrics, run.metrics, check_exact=True)
@@ -170,29 +189,32 @@ def test_a_seed_in_a_block_trains_as_it_does_alone_beside_a_nan(run):
     job = sweep_job("simple", "dual-stream", "quick", [1], None, SMALL)
     data = place({"train": Encoder(job.config).arrays(run.scenes("train"))})
 
-    def losses(*members):
-        block = Block(job.learner, data, list(members))
+    def losses(*seeds):
+        block = Block(job.learner, data, list(seeds))
         block.advance()
-        return [member.history["train/loss"] for member in block.snapshot()]
+        return [snapshot.scores["train/loss"] for snapshot in block.snapshots()]
 
     rates = Rates.of(job.config.train)
-    poisoned = Member(7, rates._replace(learning_rate=np.float32("nan")))
-    broken, together, other = losses(poisoned, Member(1, rates), Member(0, rates))
-    (alone,) = losses(Member(1, rates))
+    poisoned = Seed(7, rates._replace(learning_rate=np.float32("nan")))
+    broken, together, other = losses(poisoned, Seed(1, rates), Seed(0, rates))
+    (alone,) = losses(Seed(1, rates))
     assert np.isnan(broken[1:]).all()
     np.testing.assert_allclose(together[:10], alone[:10], rtol=1e-3)
     assert not np.allclose(other[:10], alone[:10], rtol=1e-2)
 
 
-def test_a_grid_shares_one_program_and_reports_divergence(run, tmp_path, capsys, caplog):
+def test_a_grid_shares_one_program_and_reports_divergence(run, tmp_path, capsys, monkeypatch):
     decays = [run.config.train.weight_decay, 100]
     values = {
         "train.weight_decay": decays,
         "train.learning_rate": [run.config.train.learning_rate, 1000],
     }
-    with jax.log_compiles():
-        table = zsc.grid("simple", values, recipe="quick", seeds=1, out=tmp_path, overrides=SMALL)
-    assert "jit(advance)" not in caplog.text
+    traced, advance = [], Learner.advance
+    monkeypatch.setattr(Learner, "advance", lambda *a: traced.append(1) or advance(*a))
+    blocks._programs.cache_clear()
+    table = zsc.grid("simple", values, recipe="quick", seeds=1, out=tmp_path, overrides=SMALL)
+    blocks._programs.cache_clear()
+    assert len(traced) == 1
     assert "seeds [0] of simple-dual-stream-quick" in capsys.readouterr().out
     runs = [zsc.load(folder) for folder in table.run.unique()]
     assert len(runs) == 4 and runs[0].diverged == [] and runs[-1].diverged == [0]
@@ -203,16 +225,18 @@ def test_a_grid_shares_one_program_and_reports_divergence(run, tmp_path, capsys,
 def test_running_out_of_memory_shrinks_the_block(run, tmp_path, monkeypatch, capsys):
     failed = []
 
-    def block(learner, data, members):
+    saved_block = fitting._SavedBlock
+
+    def block(learner, data, folders):
         assert not any(reference() for reference in failed)
-        made = Block(learner, data, members[:1])
-        if len(members) > 1:
+        made = saved_block(learner, data, folders[:1])
+        if len(folders) > 1:
             failed.append(weakref.ref(made))
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: out of memory")
         return made
 
     monkeypatch.setattr(fitting, "plan", lambda *_: (8, 1))
-    monkeypatch.setattr(fitting, "Block", block)
+    monkeypatch.setattr(fitting, "_SavedBlock", block)
     pd.testing.assert_frame_equal(sweep(tmp_path).metrics, run.metrics)
     assert "Out of memory" in capsys.readouterr().out
 
@@ -266,10 +290,10 @@ def test_saving_and_loading_work_inside_an_event_loop_as_in_jupyter(run, tmp_pat
 
 def test_a_checkpoint_that_would_not_fit_leaves_the_last_one(run, copy, monkeypatch):
     folder = RunFolder(copy).seed(0, run.config)
-    member = folder.restore(150)
+    saved = folder.load()
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(ZscError, match=r"a checkpoint needs [\d.]+ kB of disk .* has 1.0 kB free"):
-        folder.save_result(replace(member, step=member.step + 1))
+        folder.save_result(saved._replace(step=saved.step + 1))
     chex.assert_trees_all_equal(zsc.load(copy).params, run.params)
 
 
@@ -286,20 +310,23 @@ def test_the_cache_is_keyed_by_every_setting_and_heals():
     scenes = split_scenes(config.data, "train")
     changes = {"noise": 0.1, "seed": 1, "glimpses": 8, "gaze": "uniform", "train_size": 21}
     changes |= {"letters": "BC", "luminances": (0.1, 0.7), "grid": 5, "fixed_share": 0.5}
-    others = [split_scenes(replace(config.data, **{k: v}), "train") for k, v in changes.items()]
+    others = [split_scenes(evolve(config.data, **{k: v}), "train") for k, v in changes.items()]
     assert len({cache.entry(s, "contents") for s in [scenes, *others]}) == len(changes) + 1
 
     first = Encoder(config).arrays(scenes)["contents"]
     assert isinstance(first, np.memmap)
-    expected, path = np.array(first), cache.entry(scenes, "contents")
-    for keep in (20_000, 50, 0):
+    expected, path = np.array(first), cache.entry(scenes, "contents128")
+    for keep in (2000, 50, 0):
         path.write_bytes(path.read_bytes()[:keep])
         np.testing.assert_array_equal(Encoder(config).arrays(scenes)["contents"], expected)
 
 
 def test_a_job_too_large_is_refused_with_its_size(tmp_path):
     with pytest.raises(ZscError, match=r"needs [\d,.]+ TB"):
-        sweep(tmp_path / "run", **{"data.train_size": 2_000_000, "data.glimpses": 256})
+        sweep(
+            tmp_path / "run",
+            **{"model.cells": 0, "data.train_size": 2_000_000, "data.glimpses": 256},
+        )
     assert not (tmp_path / "run").exists()
 
 

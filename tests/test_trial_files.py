@@ -7,7 +7,7 @@ import pytest
 from populations import participant
 
 from zsc import ZscError
-from zsc.analysis import read_trials
+from zsc.human.files.trials import read_trials
 
 CLEAN = participant(3, trials=5)[["Subject_Number", "Task", "View", "Accuracy"]]
 

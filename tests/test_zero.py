@@ -12,14 +12,14 @@ from filelock import FileLock
 from typer.testing import CliRunner
 
 from zsc import ZscError, hcnn
-from zsc.analysis.files import read_recording
+from zsc.analysis.files.recordings import read_recording
 from zsc.cli import app
 from zsc.hcnn import nasr, weights
 from zsc.hcnn.network import initial_weights
-from zsc.report.zero import headlines, verdicts, write_page
-from zsc.runs import zero
-from zsc.runs.zero_folder import read_tables
-from zsc.runs.zero_recipe import resolve
+from zsc.zero import study as zero
+from zsc.zero.folder import read_tables
+from zsc.zero.page import headlines, verdicts, write_page
+from zsc.zero.recipe import resolve
 
 SIZES = {"images": 8, "wide_images": 4, "pool_images": 16, "repetitions": 2, "initialisations": 1}
 RECIPE = resolve("quick", **SIZES)
@@ -106,7 +106,7 @@ def test_a_finished_study_is_not_redone_or_overwritten(finished, network, monkey
     folder, before = finished[0], contents(finished[0])
     StandIn(monkeypatch, stop=0)
     zero.run(network, RECIPE, folder)
-    with pytest.raises(ZscError, match="seed 0, not 1"):
+    with pytest.raises(ZscError, match="seed is 0 there, 1 here"):
         zero.run(network, RECIPE, folder, seed=1)
     with pytest.raises(ZscError, match=r"other settings \(weights"):
         zero.run(hcnn.untrained(network, np.random.default_rng(0)), RECIPE, folder)
@@ -151,7 +151,7 @@ def test_a_silent_network_still_gets_a_report(network, tmp_path, monkeypatch):
 
 def test_foreign_and_newer_folders_are_refused(finished, network, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
-    with pytest.raises(ZscError, match="holds something else"):
+    with pytest.raises(ZscError, match="not from zsc zero"):
         zero.run(network, LEAST, tmp_path)
     assert os.listdir(tmp_path) == ["notes.txt"]
     manifest = json.loads((finished[0] / "zero.json").read_text())
@@ -174,5 +174,5 @@ def test_recipes():
     paper = resolve("Paper", images=None)
     assert (paper.name, paper.repetitions, paper.initialisations) == ("paper", 50, 100)
     for changes in ({"images": 3}, {"pool_images": 20}, {"initial_weights": "he"}):
-        with pytest.raises(ZscError, match=next(iter(changes)).replace("_", " ")):
+        with pytest.raises(ZscError, match=next(iter(changes))):
             resolve("quick", **changes)

@@ -9,17 +9,17 @@ from typing import Any
 from zsc.errors import OutOfTime, ZscError
 
 _FUNCTIONS = {
-    "sweep": "zsc.api",
-    "resume": "zsc.api",
-    "grid": "zsc.api",
-    "study": "zsc.api",
-    "Slurm": "zsc.runs.cluster",
-    "add_model": "zsc.extend",
-    "add_task": "zsc.extend",
-    "load": "zsc.runs.run",
-    "Run": "zsc.runs.run",
+    "sweep": "zsc.counting.api",
+    "resume": "zsc.counting.api",
+    "grid": "zsc.counting.api",
+    "study": "zsc.counting.api",
+    "Slurm": "zsc.training.cluster",
+    "add_model": "zsc.counting.extend",
+    "add_task": "zsc.counting.extend",
+    "load": "zsc.counting.runs.run",
+    "Run": "zsc.counting.runs.run",
 }
-_MODULES = ("analysis", "hcnn", "stimuli")
+_MODULES = ("analysis", "hcnn", "human", "models", "stimuli")
 
 __all__ = ["OutOfTime", "ZscError"]
 __all__ += [*_FUNCTIONS, *_MODULES]

@@ -106,24 +106,21 @@ def free_memory() -> int:
     return memory.available()
 
 
-def ran_out_of_memory(error: jax.errors.JaxRuntimeError) -> bool:
-    return "RESOURCE_EXHAUSTED" in str(error)
-
-
-def _tune_malloc(option: int, value: int) -> None:
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(option, value)
+def ran_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or "RESOURCE_EXHAUSTED" in str(error)
 
 
 @cache
 def keep_freed_memory() -> None:
-    """Have glibc reuse large buffers; by default each one is unmapped, then faulted in again."""
-    if on_cpu():
-        _tune_malloc(_TRIM_THRESHOLD, 2**30)
-        _tune_malloc(_MMAP_THRESHOLD, 2**30)
+    """Have glibc reuse large buffers; by default each one is unmapped, then faulted in again.
 
-
-# Only glibc's first arena keeps large buffers, and JAX's threads take others as soon as it is asked
-# for a device. So this cannot wait to learn the device; a JAX with plugins presumably has a GPU.
-if not find_spec("jax_plugins"):
-    _tune_malloc(_ARENA_MAX, 1)
+    This holds for the whole process, so it waits for work to begin. Only glibc's first arena keeps
+    such buffers, and JAX's threads take others once it is asked for a device: so call this before.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        return
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(_TRIM_THRESHOLD, 2**30)
+    mallopt(_MMAP_THRESHOLD, 2**30)
+    if not find_spec("jax_plugins"):  # a JAX with plugins presumably has a GPU
+        mallopt(_ARENA_MAX, 1)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -50,7 +50,7 @@ def fit_gaussians(
     curves = np.asarray(curves, float)
     low = np.array([-np.inf, *points.min(axis=0), np.log(pdist(points).min() / 4)])
     high = np.array([np.inf, *points.max(axis=0), np.log(2 * np.ptp(points, axis=0).max())])
-    level = _centred if baseline else np.asarray
+    level: Any = _centred if baseline else np.asarray
     fitted = np.empty((len(curves), len(low)))
     for start in range(0, len(curves), BLOCK):
         block = curves[start : start + BLOCK]

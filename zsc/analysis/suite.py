@@ -8,7 +8,8 @@ import pandas as pd
 import scipy
 
 from zsc.analysis import anova, evidence, footprint, geometry, scaling, spatial, tuning
-from zsc.analysis.held_out import Evidence, Halves, evidence_table
+from zsc.analysis.held_out import evidence_table
+from zsc.analysis.number_code import NumberCode
 from zsc.analysis.recording import Recording
 from zsc.analysis.statistics import mean_interval
 from zsc.errors import ZscError
@@ -63,24 +64,18 @@ def summarise(measures: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["measure", "mean", "low", "high", "seeds"])
 
 
-class _Battery:
+class _Battery(NumberCode):
     """Each step adds tables and measures, and may use those of the steps before it."""
 
     def __init__(self, recording: Recording, splits: int, seed: int) -> None:
-        self.recording, self.splits, self.seed = recording, splits, seed
-        self.rng = np.random.default_rng(seed)
-        self.units = anova.selectivity(recording)
-        self.halves = Halves.of(recording, seed)
-        self.curves = tuning.held_out_tuning(self.halves)
-        self.evidence: dict[str, Evidence] = evidence.of_preferences(self.curves)
-        self.null = recording.shuffled(self.rng)
+        super().__init__(recording, seed)
+        self.splits = splits
         self.tables: Tables = {}
         self.measures: dict[str, Any] = {"trials": len(recording.trials), "units": len(self.units)}
 
     def selectivity(self) -> None:
         counts, units = self.recording.counts, self.units
-        preferences = anova.preferences(units, counts)
-        null = anova.selectivity(self.null)
+        preferences, null = self.preferences, self.shuffled_units
         self.tables["units"] = units.reset_index()
         self.tables["preferences"] = preferences
         self.tables["sample_size"] = anova.selective_share(self.recording, seed=self.seed)
@@ -112,7 +107,7 @@ class _Battery:
     def scaling(self) -> None:
         fits = scaling.unit_fits(self.curves)
         size = scaling.width_against_count(fits)
-        null = scaling.compare_scales(tuning.tuning_curves(self.null, seed=self.seed))
+        null = scaling.compare_scales(tuning.tuning_curves(self.shuffled, seed=self.seed))
         self.evidence |= evidence.of_scales(self.curves)
         self.tables["unit_fits"] = fits
         self.tables["population_fits"] = scaling.population_fits(self.curves)

@@ -1,18 +1,18 @@
 """`zsc sweep`, `zsc resume`, `zsc study`, `zsc settings` and `zsc cache`."""
 
 import shutil
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from zsc import deadline, memory
-from zsc.config import MODELS, TASKS, resolve
-from zsc.config.values import KEYS
+from zsc.counting.presets import MODELS, TASKS
 from zsc.errors import ZscError, choose
-from zsc.runs.sbatch import parse_options
-from zsc.storage import cache_folder
+from zsc.store.space import cache_folder
+from zsc.training.sbatch import parse_options
 
 app = typer.Typer()
 
@@ -37,9 +37,15 @@ TimeLimit = Annotated[
 ]
 
 
-def _within_limits(minutes: float | None) -> AbstractContextManager[None]:
+@contextmanager
+def working(minutes: float | None) -> Iterator[None]:
+    """Start JAX, to work for so many minutes at most."""
     memory.require_libraries(jax=True)
-    return deadline.limit(minutes, hard=True)
+    with deadline.limit(minutes, hard=True):
+        from zsc.devices import keep_freed_memory
+
+        keep_freed_memory()
+        yield
 
 
 def _pairs(texts: list[str] | None) -> dict[str, str]:
@@ -66,9 +72,9 @@ def sweep(
     settings = _pairs(overrides)
     values = {key: text.strip(",").split(",") for key, text in _pairs(grid).items()}
 
-    with _within_limits(time_limit):
-        from zsc import api
-        from zsc.runs.planning import chosen_seeds
+    with working(time_limit):
+        from zsc.counting import api
+        from zsc.counting.sweeps.planning import chosen_seeds
 
         numbers = chosen_seeds(seeds, first_seed)
         if values:
@@ -86,8 +92,8 @@ def resume(
     time_limit: TimeLimit = None,
 ) -> None:
     """Finish a run, or add seeds to it, with the settings that it was begun with."""
-    with _within_limits(time_limit):
-        from zsc import api
+    with working(time_limit):
+        from zsc.counting import api
 
         api.resume(folder, seeds)
 
@@ -118,8 +124,8 @@ def study(
         raise ZscError("--sbatch and --seeds-per-job go with --slurm")
     options = parse_options(sbatch or [])
 
-    with _within_limits(time_limit):
-        from zsc import api
+    with working(time_limit):
+        from zsc.counting import api
 
         cluster = api.Slurm(options, seeds_per_job) if slurm else None
         api.study(source, recipe, seeds, out, _pairs(overrides), slurm=cluster)
@@ -132,12 +138,11 @@ def settings(
     recipe: Annotated[str, typer.Option(help="quick or paper.")] = "quick",
 ) -> None:
     """List every setting of a task, model and recipe, with the values that it may take."""
+    from zsc.config.values import KEYS
+    from zsc.counting.settings import resolve
+
     for key, value in resolve(task, model, recipe).settings().items():
-        rule = KEYS[key].metadata
-        valid = " ".join(rule.get("choices") or rule.get("letters") or ("true", "false"))
-        if "limits" in rule:
-            valid = "{:,} to {:,}".format(*rule["limits"])
-        typer.echo(f"{key:<24}{value!s:<18}{valid}")
+        typer.echo(f"{key:<25}{value!s:<18}{KEYS[key].metadata['valid']}")
 
 
 @app.command()

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from zsc import deadline
-from zsc.cli.sweep import TimeLimit
+from zsc.cli.sweep import TimeLimit, working
 
 app = typer.Typer()
 
@@ -19,7 +18,9 @@ def zero(
     network: Annotated[
         str, Option(help="hcnn, hcnn-untrained, resnet18, or a safetensors file.")
     ] = "hcnn",
-    recipe: Annotated[str, Option(help="quick, paper, or auto: quick on a CPU.")] = "auto",
+    recipe: Annotated[
+        str, Option(help="quick, paper, or auto: paper on a fast accelerator.")
+    ] = "auto",
     out: Annotated[Path | None, Option(help="The study's folder; by default under runs/.")] = None,
     seed: Seed = 0,
     layer: Annotated[int | None, Option(help="Counted from 1; by default the last.")] = None,
@@ -32,24 +33,24 @@ def zero(
     time_limit: TimeLimit = None,
 ) -> None:
     """Run Nasr and Nieder's numerosity-zero study, from stimuli to report. Repeat to resume."""
-    from zsc import hcnn
-    from zsc.report.zero import headlines, write_page
-    from zsc.runs import zero as study
-    from zsc.runs.zero_recipe import resolve
+    with working(time_limit):
+        from zsc import hcnn
+        from zsc.report.progress import Progress
+        from zsc.zero import page, study
+        from zsc.zero.recipe import resolve
 
-    sizes = resolve(
-        recipe,
-        images=images,
-        wide_images=wide_images,
-        pool_images=pool_images,
-        repetitions=repetitions,
-        initialisations=initialisations,
-        initial_weights=initial_weights,
-    )
-    with deadline.limit(time_limit, hard=True):
+        sizes = resolve(
+            recipe,
+            images=images,
+            wide_images=wide_images,
+            pool_images=pool_images,
+            repetitions=repetitions,
+            initialisations=initialisations,
+            initial_weights=initial_weights,
+        )
         loaded = hcnn.load(network, seed=seed)
-        folder = study.run(loaded, sizes, out, layer=layer, seed=seed, say=typer.echo)
-        typer.echo("\n".join([*headlines(folder), f"Report: {write_page(folder)}"]))
+        folder = study.run(loaded, sizes, out, layer=layer, seed=seed, progress=Progress())
+        typer.echo("\n".join([*page.headlines(folder), f"Report: {page.write_page(folder)}"]))
 
 
 @app.command()
@@ -81,9 +82,12 @@ def train_hcnn(
     time_limit: TimeLimit = None,
 ) -> None:
     """Train the HCNN on an ImageNet-style folder, by the paper's recipe. Repeat to resume."""
-    from zsc.runs.zero_training import Settings, train
+    with working(time_limit):
+        from zsc.report.progress import Progress
+        from zsc.zero.hcnn_training import Settings, train
 
-    settings = Settings(epochs, batch_size, learning_rate, initial_weights, width, image_size, seed)
-    with deadline.limit(time_limit, hard=True):
-        typer.echo(train(data, out, settings, typer.echo).to_string(index=False))
+        settings = Settings(
+            epochs, batch_size, learning_rate, initial_weights, width, image_size, seed
+        )
+        typer.echo(train(data, out, settings, Progress()).to_string(index=False))
     typer.echo(f"Snapshots for `zsc zero --network` are in {out / 'snapshots'}")

@@ -1,6 +1,6 @@
 """Refuse combinations of settings that cannot work, with the reason."""
 
-from dataclasses import replace
+from attrs import evolve
 
 from zsc.config.schema import Config, DataConfig
 from zsc.errors import ZscError
@@ -54,7 +54,7 @@ def _check_appearance(data: DataConfig) -> None:
     apart = f" that differ by data.contrast ({data.contrast})" if data.contrast else ""
     _require(data.luminance_pairs, f"data.luminances needs two different values{apart}")
     if data.test_luminances:
-        pairs = replace(data, luminances=data.test_luminances).luminance_pairs
+        pairs = evolve(data, luminances=data.test_luminances).luminance_pairs
         _require(pairs, f"data.test_luminances needs two different values{apart}")
         _require(
             not set(pairs) & set(data.luminance_pairs),

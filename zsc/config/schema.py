@@ -1,7 +1,12 @@
 """Every setting, with its paper value as the default and its valid values beside it."""
 
-from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
+
+import attrs
+
+from zsc.config import fields
+from zsc.config.fields import between, flag, one_of, word
 
 # Five rows of four pixels: one hex digit a row, top first, high bit on the left.
 GLYPHS = {
@@ -11,26 +16,13 @@ GLYPHS = {
     "U": "99996", "Y": "AA444", "Z": "F124F",
 }  # fmt: skip
 DISTRACTER = "A"
-NETWORKS = ["rnn", "cnn", "mlp"]  # `zsc.add_model` adds to it
 MAX_SEED = 2**31 - 1
+glyphs = partial(
+    fields.letters, "".join(GLYPHS).replace(DISTRACTER, ""), note="A is the distracter"
+)
 
 
-def between(low: float, high: float, default: Any) -> Any:
-    """A number, or a tuple of numbers, within inclusive limits."""
-    return field(default=default, metadata={"limits": (low, high)})
-
-
-def one_of(*choices: str) -> Any:
-    """A word; the first choice is the default."""
-    return field(default=choices[0], metadata={"choices": choices})
-
-
-def glyphs(default: str) -> Any:
-    """A set of target letters."""
-    return field(default=default, metadata={"letters": [g for g in GLYPHS if g != DISTRACTER]})
-
-
-@dataclass(frozen=True)
+@attrs.frozen
 class DataConfig:
     """The scenes and how they are looked at. All seeds of a sweep share them."""
 
@@ -53,7 +45,7 @@ class DataConfig:
     glimpses: int = between(1, 256, 12)
     gaze: str = one_of("items", "bounded", "uniform", "centre", "custom")
     fixed_share: float = between(0, 1, 0.0)  # of scenes seen from the centre alone
-    covert: bool = True  # whether those scenes keep the positions of free viewing
+    covert: bool = flag(True)  # whether those scenes keep the positions of free viewing
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -77,26 +69,28 @@ class DataConfig:
         ]
 
 
-@dataclass(frozen=True)
+@attrs.frozen
 class ModelConfig:
     """The counting network. Every control is a value here."""
 
-    kind: str = field(default="rnn", metadata={"choices": NETWORKS})
+    kind: str = word("rnn", "rnn, cnn, mlp, or a name given to add_model")
     contents: str = one_of("glimpses", "ventral", "end-to-end", "image", "none")
-    positions: bool = True
-    misaligned: bool = False
-    map_loss: bool = True
+    positions: bool = flag(True)
+    misaligned: bool = flag(False)
+    map_loss: bool = flag(True)
     hidden: int = between(2, 16_384, 1024)
     maps: int = between(1, 1024, 56)  # of each CNN convolution
     dropout: float = between(0, 0.99, 0.5)
-    xavier: bool = True  # for the recurrent and hidden-to-out matrices
-    standardise: bool = False  # shift and scale the inputs by fixed constants
+    xavier: bool = flag(True)  # for the recurrent and hidden-to-out matrices
+    standardise: bool = flag(False)  # shift and scale the inputs by fixed constants
     cells: int = between(0, 1024, 0)  # pool each glimpse into so many values; 0 keeps it whole
-    unsigned: bool = False  # contents units take the absolute value, to ignore contrast's sign
-    spread: bool = False  # start each position unit as an edge somewhere across the image
+    unsigned: bool = flag(
+        False
+    )  # contents units take the absolute value, to ignore contrast's sign
+    spread: bool = flag(False)  # start each position unit as an edge somewhere across the image
 
 
-@dataclass(frozen=True)
+@attrs.frozen
 class TrainConfig:
     """The optimiser and its schedule."""
 
@@ -109,21 +103,21 @@ class TrainConfig:
     clip: float = between(0, 1e6, 2.0)  # global gradient norm; 0 turns clipping off
 
 
-@dataclass(frozen=True)
+@attrs.frozen
 class VentralConfig:
     """The ventral network, and the scenes that it is pretrained on."""
 
     seed: int = between(0, MAX_SEED, 0)
     scenes: int = between(1, 1_000_000, 40_000)
     letters: str = glyphs("BCDEFGHJ")
-    test_luminances: bool = True  # whether half of its scenes have the test luminances
+    test_luminances: bool = flag(True)  # whether half of its scenes have the test luminances
     maps: tuple[int, ...] = between(1, 1024, (10, 10, 10))
     strides: tuple[int, ...] = between(1, 3, (1, 1, 1))
     templates: int = between(0, 16_384, 0)  # dense units that ignore the sign of the contrast
     hidden: int = between(1, 16_384, 50)
     dropout: float = between(0, 0.99, 0.4)
-    whiten: bool = False  # decorrelate the frozen features
-    direction: bool = False  # learn where the near items lie, as well as how near
+    whiten: bool = flag(False)  # decorrelate the frozen features
+    direction: bool = flag(False)  # learn where the near items lie, as well as how near
 
     @property
     def outputs(self) -> int:
@@ -131,7 +125,7 @@ class VentralConfig:
         return 6 if self.direction else 2
 
 
-@dataclass(frozen=True)
+@attrs.frozen
 class Config:
     """All that decides a seed's result, apart from the seed."""
 
@@ -150,7 +144,7 @@ class Config:
             f"{name}.{key}": value
             for name in SECTIONS
             if (section := getattr(self, name))
-            for key, value in asdict(section).items()
+            for key, value in attrs.asdict(section).items()
         }
 
 

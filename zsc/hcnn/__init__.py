@@ -2,5 +2,3 @@
 
 from zsc.hcnn.network import Network, logits, probabilities, units, untrained
 from zsc.hcnn.weights import NETWORKS, load
-
-__all__ = ["NETWORKS", "Network", "load", "logits", "probabilities", "units", "untrained"]

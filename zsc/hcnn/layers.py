@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Array, Float, Key
 
-from zsc.hcnn import fourier
+from zsc.kernels import fourier
 
 SIZE = 224
 NOISE = 0.15

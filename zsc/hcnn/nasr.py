@@ -4,8 +4,9 @@ import jax
 from jax import lax
 
 from zsc import devices
-from zsc.hcnn import fourier, layers
+from zsc.hcnn import layers
 from zsc.hcnn.layers import Keys, Layer, Maps, Shapes
+from zsc.kernels import fourier
 
 MEAN, DEVIATION = (0.4914, 0.4822, 0.4465), (0.2023, 0.1994, 0.2010)
 WIDTHS = (32, 48, 96, 192, 384, 768, 768, 768)

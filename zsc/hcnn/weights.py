@@ -13,7 +13,8 @@ from zsc.errors import ZscError, choose
 from zsc.hcnn import nasr
 from zsc.hcnn.layers import Weights
 from zsc.hcnn.network import Network, from_weights, initial_weights
-from zsc.storage import atomic, cache_folder
+from zsc.store.files import write_bytes
+from zsc.store.space import cache_folder
 
 NETWORKS = ("hcnn", "hcnn-untrained", "resnet18")
 RESNET = "timm/resnet18.a1_in1k"
@@ -65,8 +66,7 @@ def read(path: Path) -> Weights:
 
 def write(path: Path, weights: Weights) -> None:
     """Save arrays as safetensors, whole or not at all."""
-    with atomic(path) as scratch:
-        scratch.write_bytes(save(dict(weights)))
+    write_bytes(path, save(dict(weights)))
 
 
 def require_size(name: str, size: int) -> None:

@@ -1,1 +1,1 @@
-"""Products, convolutions and the recurrence, in the forms that XLA trains fast."""
+"""The fast forms of the layers. Each says which plain form it equals, and is tested against it."""

@@ -1,6 +1,7 @@
 """Valid convolutions in two forms: the library's own for a GPU, and patches for a CPU."""
 
 import math
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +11,27 @@ from zsc.devices import on_cpu
 from zsc.kernels.products import matmul
 
 STRIP = 48  # output values that the CPU's convolution wants from one row of its product
+PIECE = 8  # images that the CPU convolves at a time
+CACHED = 2**22  # outputs of a first convolution that are worth storing
 
 
 def convolve(x: Array, kernel: Array, stride: int) -> Array:
     """The convolution in the form that suits this device."""
     form = by_patches if on_cpu() else native
     return form(x, kernel, stride)
+
+
+def in_pieces(trunk: Callable[[Array], Array], images: Array, outputs: float) -> Array:
+    """`trunk(images)`. A CPU takes a few images at a time, which stay in its cache.
+
+    With many `outputs` of the first convolution, recomputing them for the gradient beats storing.
+    """
+    if not on_cpu() or len(images) <= PIECE:
+        return trunk(images)
+    piece = jax.checkpoint(trunk) if outputs > CACHED else trunk
+    padded = jnp.pad(images, ((0, -len(images) % PIECE), (0, 0), (0, 0)))
+    results = jax.lax.map(piece, padded.reshape(-1, PIECE, *images.shape[1:]))
+    return results.reshape(len(padded), -1)[: len(images)]
 
 
 def native(

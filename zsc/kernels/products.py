@@ -9,6 +9,9 @@ from jaxtyping import Array, Float
 from zsc.devices import on_cpu
 
 LARGE = 2**21  # a matrix with more values is transposed a few rows at a time
+# Training takes its gradients `with tuned(True)`, which turns on the hand-written backward passes
+# and the table of positions. Anywhere else the networks are plain JAX, and `jax.jvp` works on them.
+tuned = jax.make_user_context(default_value=False)
 
 
 def product(a: Array, b: Array, axes: str = "...i,io->...o") -> Array:
@@ -44,10 +47,14 @@ def kernel_gradient(
     return product(turned, gradient.reshape(pieces, -1, outputs), "pir,pro->pio").sum(axis=0)
 
 
-@jax.custom_vjp
 def matmul(
     x: Float[Array, "... inputs"], kernel: Float[Array, "inputs outputs"]
 ) -> Float[Array, "... outputs"]:
+    """`x @ kernel`."""
+    return _tuned_matmul(x, kernel) if tuned.value else _matmul(x, kernel)
+
+
+def _matmul(x: Array, kernel: Array) -> Array:
     return product(x.reshape(-1, x.shape[-1]), kernel).reshape(*x.shape[:-1], -1)
 
 
@@ -57,4 +64,5 @@ def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array
     return back.reshape(x.shape), kernel_gradient(x, gradient)
 
 
-matmul.defvjp(lambda x, kernel: (matmul(x, kernel), (x, kernel)), _backward)
+_tuned_matmul = jax.custom_vjp(_matmul)
+_tuned_matmul.defvjp(lambda x, kernel: (_matmul(x, kernel), (x, kernel)), _backward)

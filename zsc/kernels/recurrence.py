@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from zsc.kernels.products import kernel_gradient, product
+from zsc.kernels.products import kernel_gradient, product, tuned
 
 SLOPE = 0.1
 
@@ -30,14 +30,18 @@ def _unroll(drive: Array, feedback: Array) -> tuple[Array, Array]:
     return jax.lax.scan(glimpse, leaky(drive[0]), jnp.arange(1, len(drive)))
 
 
-@jax.custom_vjp
 def last_state(
     drive: Float[Array, "glimpse scene unit"], feedback: Float[Array, "unit unit"]
 ) -> Float[Array, "scene unit"]:
-    """`states(...)[-1]`, with the gradient of `feedback` taken in one product.
+    """`states(...)[-1]`. Tuned, it takes the gradient of `feedback` in one product.
 
     Differentiating the scan would add that gradient up glimpse by glimpse, in the compute dtype.
     """
+    return _tuned_last_state(drive, feedback) if tuned.value else _unroll(drive, feedback)[0]
+
+
+@jax.custom_vjp
+def _tuned_last_state(drive: Array, feedback: Array) -> Array:
     return _unroll(drive, feedback)[0]
 
 
@@ -59,4 +63,4 @@ def _backward(saved: tuple[Array, ...], gradient: Array) -> tuple[Array, Array]:
     return jnp.concatenate([first[None], rest]), kernel_gradient(earlier, rest)
 
 
-last_state.defvjp(_forward, _backward)
+_tuned_last_state.defvjp(_forward, _backward)

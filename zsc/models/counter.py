@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,8 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from zsc.config import DataConfig, ModelConfig, VentralConfig
-from zsc.models.layers import Batch, dense, leaky, standard
+from zsc.kernels.recurrence import leaky
+from zsc.models.layers import Batch, dense, standard
 
 
 class Output(NamedTuple):
@@ -43,9 +45,12 @@ class Counter(nn.Module):
         cross-entropy with occupied slots weighted (slots − m) / (m + 2), m the mid-range count.
         """
         output, data = self(batch, train), self.data
+        scenes = len(batch["count"])  # a user's network with other shapes would broadcast silently
+        chex.assert_shape(output.number_logits, (scenes, len(data.counts)))
         truth = jax.nn.one_hot(batch["count"] - data.min_count, len(data.counts))
         loss = optax.softmax_cross_entropy(output.number_logits, truth)
         if self.model.map_loss:
+            chex.assert_shape(output.map_logits, (scenes, data.slots))
             middle = (data.min_count + data.max_count) / 2
             weight = jnp.where(batch["map"], (data.slots - middle) / (middle + 2), 1.0)
             errors = optax.sigmoid_binary_cross_entropy(output.map_logits, batch["map"])

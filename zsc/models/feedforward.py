@@ -3,16 +3,18 @@
 import flax.linen as nn
 import jax.numpy as jnp
 
+from zsc.kernels.recurrence import leaky
 from zsc.models.counter import Counter, Output
-from zsc.models.layers import Batch, convolutions, dense, dropout, leaky
+from zsc.models.layers import Batch, Convolution, convolutions, dense, dropout
 
 
 class CNN(Counter):
     @nn.compact
     def __call__(self, batch: Batch, train: bool = False, every: bool = False) -> Output:
         maps = self.model.maps
-        layers = [(3, maps, 1, False), (2, maps, 1, True), (2, maps, 1, False)]
-        x = dropout(convolutions(self.pixels(batch["images"]), layers), self.model.dropout, train)
+        layers = [Convolution(3, maps), Convolution(2, maps, pool=True), Convolution(2, maps)]
+        x = convolutions(self.pixels(batch["images"]), layers)
+        x = dropout(x, self.model.dropout, train)
         hidden = leaky(dense("hidden", x, self.model.hidden))
         # The authors' CNN takes the map's logits after the activation, and has a number bias.
         map_logits = leaky(dense("map", hidden, self.data.slots)).astype(jnp.float32)

@@ -6,7 +6,8 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from zsc.config import VentralConfig
-from zsc.models.layers import Batch, convolutions, dense, dropout, leaky, standard
+from zsc.kernels.recurrence import leaky
+from zsc.models.layers import Batch, Convolution, convolutions, dense, dropout, standard
 from zsc.stimuli.cells import pooling
 from zsc.stimuli.retina import retina
 
@@ -29,7 +30,9 @@ class Ventral(nn.Module):
         x = glimpses.reshape(-1, glimpses.shape[-1]).astype(jnp.float32)
         x = (standard(x) if self.standardise and not self.cells else x).astype(self.dtype)
         if config.maps:
-            layers = [(3, m, s, False) for m, s in zip(config.maps, config.strides, strict=True)]
+            layers = [
+                Convolution(3, *sizes) for sizes in zip(config.maps, config.strides, strict=True)
+            ]
             x = convolutions(self.whole(x), layers)
         if config.templates:
             # A template answers alike to a light letter on dark and a dark letter on light.

@@ -1,1 +1,1 @@
-"""Figures, terminal output and the HTML page."""
+"""Progress, figures, the HTML page, and the one way to judge a claim."""

@@ -2,26 +2,14 @@
 
 from pathlib import Path
 
-from zsc.analysis.verdicts import verdict_table
 from zsc.errors import ZscError
 from zsc.report.page import Picture, Report, write_html
-from zsc.runs.files import FORMAT, exclusive, read_manifest, write_csv, write_json
-from zsc.storage import atomic, require_writable
+from zsc.report.verdicts import verdict_table
+from zsc.store.files import write_bytes, write_csv
+from zsc.store.folders import ANALYSIS
+from zsc.store.locks import exclusive
 
-MANIFEST = "analysis.json"
 PAGE = "report.html"
-
-
-def check_folder(folder: Path) -> list[str]:
-    """The files of an earlier analysis here, which may be replaced; refuse any other folder."""
-    if folder.exists() and not folder.is_dir():
-        raise ZscError(f"{folder} is a file; --out takes a folder")
-    require_writable(folder)
-    if not folder.exists() or all(path.name.startswith(".") for path in folder.iterdir()):
-        return []
-    if not (folder / MANIFEST).exists():
-        raise ZscError(f"{folder} holds files that are not from zsc analyze; use another --out")
-    return [Path(str(name)).name for name in read_manifest(folder / MANIFEST, files=list)["files"]]
 
 
 def write_folder(folder: Path, report: Report) -> Path:
@@ -32,17 +20,18 @@ def write_folder(folder: Path, report: Report) -> Path:
     blocks = (block for section in report.sections for block in section.blocks)
     pictures = {f"{block.name}.png": block.png for block in blocks if isinstance(block, Picture)}
     files = [*tables, *pictures, PAGE]
-    earlier = check_folder(folder)
+    ANALYSIS.check(folder)
     with exclusive(folder):
+        listed = ANALYSIS.read(folder)["files"] if ANALYSIS.is_in(folder) else []
+        earlier = [Path(str(name)).name for name in listed]
         for name in sorted(set(files) - set(earlier)):
             if (folder / name).exists():
                 raise ZscError(f"{folder / name} is not from zsc analyze; move it, or use --out")
         for name in earlier:
             (folder / name).unlink(missing_ok=True)
-        write_json(folder / MANIFEST, {"format": FORMAT, "files": files}, indent=1)
+        ANALYSIS.write(folder, {"files": files})
         for name, table in tables.items():
             write_csv(folder / name, table)
         for name, contents in pictures.items():
-            with atomic(folder / name) as scratch:
-                scratch.write_bytes(contents)
+            write_bytes(folder / name, contents)
         return write_html(folder / PAGE, report.title, report.summary, report.sections)

@@ -11,10 +11,11 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from zsc.analysis.verdicts import Verdict
 from zsc.errors import ZscError
 from zsc.report.style import png
-from zsc.storage import atomic, require_writable
+from zsc.report.verdicts import Verdict
+from zsc.store.files import write_bytes
+from zsc.store.space import require_writable
 
 SIGNATURE = b'<meta name="generator" content="zsc">'
 
@@ -87,8 +88,7 @@ def write_html(path: Path, title: str, summary: str, sections: Sequence[Section]
     page = environment.get_template("page.html").render(
         title=title, summary=summary, sections=sections
     )
-    with atomic(path) as scratch:
-        scratch.write_text(page, encoding="utf-8", errors="replace")
+    write_bytes(path, page.encode(errors="replace"))
     return path
 
 

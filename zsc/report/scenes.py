@@ -9,23 +9,23 @@ from scipy import special
 from zsc.analysis.spatial import fixation_offsets
 from zsc.models import Output
 from zsc.report.style import ORANGE, RED, SKY, panels, styled
-from zsc.stimuli import Scenes, log_polar
+from zsc.stimuli import LetterScenes, log_polar
 from zsc.stimuli.gaze import slot_centres, to_pixels
 
 SHOWN = 6  # glimpses in a row
 
 
-def example(scenes: Scenes) -> int:
+def example(scenes: LetterScenes, among: np.ndarray | bool = True) -> int:
     """The first of the brightest-lettered scenes with the second largest count.
 
     It is picked to be legible, and never for what a network makes of it.
     """
     foreground, background = scenes.luminance.T
-    wanted = scenes.count == np.unique(scenes.count)[-2:][0]
+    wanted = among & (scenes.count == np.unique(scenes.count)[-2:][0])
     return int(np.where(wanted, (foreground - background).round(3), -np.inf).argmax())
 
 
-def offsets(scenes: Scenes) -> Float[np.ndarray, "fixation 2"]:
+def offsets(scenes: LetterScenes) -> Float[np.ndarray, "fixation 2"]:
     """Free fixations from their nearest item, as fractions of the image's width and height."""
     size = np.array(scenes.data.shape[::-1])
     slots = to_pixels(slot_centres(scenes.data.grid), scenes.data.grid) / size
@@ -34,7 +34,7 @@ def offsets(scenes: Scenes) -> Float[np.ndarray, "fixation 2"]:
 
 
 @styled
-def stimuli(splits: dict[str, Scenes]) -> Figure:
+def stimuli(splits: dict[str, LetterScenes]) -> Figure:
     """Fig. 2A: a scene of each split with its scan path, then its first glimpses."""
     shown = min(SHOWN, next(iter(splits.values())).data.glimpses)
     figure, axes = panels(len(splits), shown + 2, (1.16, 1.36))
@@ -62,7 +62,7 @@ def draw_scene(axes: Axes, image: np.ndarray, path: np.ndarray | None = None) ->
 
 
 @styled
-def fixations(scenes: Scenes) -> Figure:
+def fixations(scenes: LetterScenes) -> Figure:
     """Fig. S2: where fixations fall about the nearest item."""
     figure, (axes,) = panels(1, 1, (3.9, 3.1))
     points = offsets(scenes)
@@ -80,11 +80,7 @@ def fixations(scenes: Scenes) -> Figure:
 
 
 @styled
-def filling_map(
-    scenes: Scenes,
-    index: int,
-    output: Output,
-) -> Figure:
+def filling_map(scenes: LetterScenes, index: int, output: Output) -> Figure:
     """One scene after each glimpse: the scan path so far, the map layer, and the answer.
 
     `output` is `run.outputs(split)`, and `scenes` is `run.scenes(split)`.
@@ -96,17 +92,10 @@ def filling_map(
 
 
 def draw_filling_map(
-    axes: np.ndarray,
-    steps: np.ndarray,
-    scenes: Scenes,
-    index: int,
-    output: Output,
+    axes: np.ndarray, steps: np.ndarray, scenes: LetterScenes, index: int, output: Output
 ) -> None:
-    image, path, grid = (
-        scenes.images(index, index + 1)[0],
-        scenes.fixations[index],
-        scenes.data.grid,
-    )
+    (image,) = scenes.images(index, index + 1)
+    path, grid = scenes.fixations[index], scenes.data.grid
     targets = np.divmod(np.flatnonzero(scenes.target_map[index]), grid)
     for (top, bottom), step in zip(axes.T, steps, strict=True):
         draw_scene(top, image, path[: step + 1])

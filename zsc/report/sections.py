@@ -1,10 +1,10 @@
 """The battery's figures, with their captions, as sections of a page."""
 
-from zsc.analysis.claims.units import of_units
 from zsc.analysis.suite import Tables, summarise
-from zsc.analysis.verdicts import RULE, Verdict
 from zsc.report import coding, population
 from zsc.report.page import Picture, Report, Section, Table
+from zsc.report.unit_claims import of_units
+from zsc.report.verdicts import RULE, Verdict
 
 SCOPE = (
     "Claims, figure numbers and published figures are those of Thompson and colleagues, whose "

@@ -6,20 +6,23 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from attrs import asdict
 from numpy.typing import DTypeLike
 
 from zsc.devices import cores
-from zsc.stimuli.scenes import PAGE, Scenes
-from zsc.storage import atomic, cache_folder, digest, locked, require_disk
+from zsc.stimuli.letters import LetterScenes
+from zsc.stimuli.scenes import pages
+from zsc.store.files import atomic, digest
+from zsc.store.locks import locked
+from zsc.store.space import cache_folder, require_disk
 
 VERSION = 1  # raise it when the same scenes come to give other arrays
 
 
-def entry(scenes: Scenes, what: str) -> Path:
+def entry(scenes: LetterScenes, what: str) -> Path:
     """Where `what` is kept for these scenes. The name covers their settings, layouts and gaze."""
     content = hashlib.sha256()
     for array in (scenes.letters, scenes.luminance, scenes.fixations, scenes.images(0, 1)):
@@ -56,8 +59,8 @@ def by_page(page: Callable[[slice], np.ndarray], scenes: int) -> Iterator[np.nda
     at_once = min(cores(), 4)  # each page in flight holds its own working memory
     with ThreadPoolExecutor(at_once) as pool:
         started: deque[Future] = deque()
-        for start in range(0, scenes, PAGE):
-            started.append(pool.submit(page, slice(start, start + PAGE)))
+        for rows in pages(scenes):
+            started.append(pool.submit(page, rows))
             if len(started) > at_once:
                 yield started.popleft().result()
         yield from (future.result() for future in started)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
-from scipy import ndimage
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist, pdist
+from skimage.measure import label
 
 from zsc.errors import ZscError
 
@@ -88,7 +88,7 @@ def measure(image: Float[np.ndarray, "row column"]) -> dict[str, float]:
     if not lit.any():
         return found
     points, cover = np.argwhere(lit), (image[lit] - image.min()) / np.ptp(image)
-    item = ndimage.label(lit, np.ones((3, 3)))[0][lit] - 1
+    item = label(lit, connectivity=2)[lit] - 1
     centroids = np.column_stack([np.bincount(item, cover * axis) for axis in points.T])
     distances = pdist(centroids / np.bincount(item, cover)[:, None])
     return found | {

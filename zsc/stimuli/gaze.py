@@ -1,6 +1,7 @@
 """Where the eye lands. Gaze lives in a unit square, as (x, y); glimpses are taken at pixels."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -10,7 +11,12 @@ from scipy.special import ndtr, ndtri
 from zsc.config import DataConfig
 from zsc.errors import ZscError
 
-# (random generator, item centres [item, (x, y)], number of glimpses) -> [glimpse, (x, y)]
+if TYPE_CHECKING:
+    from zsc.stimuli.letters import LetterScenes
+
+Points = Float[np.ndarray, "scene glimpse 2"]
+Gaze = Callable[["LetterScenes", np.random.Generator], Points]  # scenes in, fixations out
+# A user's function: (random generator, item centres [item, 2], glimpses) -> [glimpse, 2]
 Policy = Callable[[np.random.Generator, np.ndarray, int], ArrayLike]
 
 JITTER = 0.074 / 0.16  # SD of the `items` policy, in slot spacings
@@ -38,18 +44,14 @@ def to_pixels(points: Float[np.ndarray, "... 2"], grid: int) -> Int[np.ndarray, 
 
 
 def proximity(
-    points: Float[np.ndarray, "scene glimpse 2"],
-    occupied: Bool[np.ndarray, "scene slot"],
-    data: DataConfig,
+    points: Points, occupied: Bool[np.ndarray, "scene slot"], data: DataConfig
 ) -> Float[np.ndarray, "scene glimpse"]:
     """The sum over items of max(0, 1 − distance / reach)."""
     return _sum_over_items(points, occupied, data, lambda offsets: np.ones(1))[..., 0]
 
 
 def direction(
-    points: Float[np.ndarray, "scene glimpse 2"],
-    occupied: Bool[np.ndarray, "scene slot"],
-    data: DataConfig,
+    points: Points, occupied: Bool[np.ndarray, "scene slot"], data: DataConfig
 ) -> Float[np.ndarray, "scene glimpse 2"]:
     """The sum over items of their proximity times their offset, in half reaches."""
     return _sum_over_items(points, occupied, data, lambda offsets: 2 * offsets)
@@ -68,16 +70,18 @@ def _sum_over_items(
     return total.astype(np.float32)
 
 
-def look(
-    rng: np.random.Generator, occupied: Bool[np.ndarray, "scene slot"], data: DataConfig
-) -> Float[np.ndarray, "scene glimpse 2"]:
-    """Fixations under one of the built-in policies."""
-    shape = (len(occupied), data.glimpses, 2)
-    if data.gaze == "centre":
-        return np.full(shape, 0.5, np.float32)
-    uniform = rng.random(shape)
-    if data.gaze == "uniform":
-        return uniform.astype(np.float32)
+def centre(scenes: "LetterScenes", rng: np.random.Generator) -> Points:
+    return np.full((len(scenes), scenes.data.glimpses, 2), 0.5, np.float32)
+
+
+def uniform(scenes: "LetterScenes", rng: np.random.Generator) -> Points:
+    return rng.random((len(scenes), scenes.data.glimpses, 2)).astype(np.float32)
+
+
+def near_items(scenes: "LetterScenes", rng: np.random.Generator) -> Points:
+    """Each item in turn, with Gaussian jitter. An empty scene is fixated uniformly."""
+    data, occupied = scenes.data, scenes.letters > 0
+    draws = rng.random((len(scenes), data.glimpses, 2))
 
     # Deal the glimpses round the items, taken in random order, then shuffle the deal.
     items = occupied.sum(axis=1, keepdims=True)
@@ -90,27 +94,37 @@ def look(
     if data.gaze == "bounded":
         cut = BOUND * spacing(data.grid)
         sd = cut / 2
-    low, high = ndtr(np.maximum(-centres, -cut) / sd), ndtr(np.minimum(1 - centres, cut) / sd)
-    jittered = centres + sd * ndtri(low + uniform * (high - low))
-    return np.where(items[..., None] > 0, jittered, uniform).astype(np.float32)
+    low = ndtr(np.maximum(-centres, -cut) / sd)
+    high = ndtr(np.minimum(1 - centres, cut) / sd)
+    jittered = centres + sd * ndtri(low + draws * (high - low))
+    return np.where(items[..., None] > 0, jittered, draws).astype(np.float32)
 
 
-def look_with(
-    policy: Policy,
-    rng: np.random.Generator,
-    occupied: Bool[np.ndarray, "scene slot"],
-    data: DataConfig,
-) -> Float[np.ndarray, "scene glimpse 2"]:
-    """Fixations from a user's function, called once a scene with its items in random order."""
-    centres = slot_centres(data.grid)
-    points = np.empty((len(occupied), data.glimpses, 2), np.float32)
-    for scene, slots in enumerate(occupied):
-        chosen = np.asarray(policy(rng, rng.permutation(centres[slots]), data.glimpses), float)
-        if chosen.shape != points.shape[1:]:
-            raise ZscError(
-                f"the gaze function must return shape {points.shape[1:]}, not {chosen.shape}"
-            )
-        points[scene] = chosen
-    if not ((points >= 0) & (points <= 1)).all():
-        raise ZscError("the gaze function must return points in the unit square, from 0 to 1")
-    return points
+GAZES: dict[str, Gaze] = {
+    "items": near_items,
+    "bounded": near_items,
+    "uniform": uniform,
+    "centre": centre,
+}
+
+
+def scene_by_scene(policy: Policy) -> Gaze:
+    """A user's function, called once a scene with its items in random order."""
+
+    def look(scenes: "LetterScenes", rng: np.random.Generator) -> Points:
+        centres, shape = slot_centres(scenes.data.grid), (scenes.data.glimpses, 2)
+        points = np.empty((len(scenes), *shape), np.float32)
+        for scene, occupied in enumerate(scenes.letters > 0):
+            chosen = np.asarray(policy(rng, rng.permutation(centres[occupied]), shape[0]), float)
+            if chosen.shape != shape:
+                raise ZscError(f"the gaze function must return shape {shape}, not {chosen.shape}")
+            points[scene] = chosen
+        if not ((points >= 0) & (points <= 1)).all():
+            raise ZscError("the gaze function must return points in the unit square, from 0 to 1")
+        return points
+
+    return look
+
+
+def replay(points: Points) -> Gaze:
+    return lambda scenes, rng: points

@@ -5,7 +5,6 @@ pixels many times over, so a glimpse is stored in *compact* form: those pixels, 
 the outer rings. That is half the values, and the glimpse is a fixed linear function of them.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -54,15 +53,6 @@ class Retina:
         pixels, outer = jnp.split(compact, [len(self.pixels)], axis=-1)
         parts = (pixels @ self.inner.astype(compact.dtype), outer)
         return jnp.concatenate([p.reshape(*p.shape[:-1], self.shape[0], -1) for p in parts], -1)
-
-    def fold(
-        self, kernel: Float[Array, "angle_ring out"], matmul: Callable = jnp.matmul
-    ) -> Float[Array, "compact out"]:
-        """The matrix for which `compact @ fold(kernel)` is `expand(compact).ravel() @ kernel`."""
-        rings = self.inner.shape[1] // self.shape[0]
-        parts = jnp.split(kernel.reshape(*self.shape, -1), [rings], axis=1)
-        inner, outer = (part.reshape(-1, kernel.shape[-1]) for part in parts)
-        return jnp.concatenate([matmul(jnp.asarray(self.inner, kernel.dtype), inner), outer])
 
 
 def radii(shape: tuple[int, int]) -> Float[np.ndarray, " ring"]:

@@ -1,8 +1,8 @@
 """Many seeds at once: the one place where training is mapped over seeds and devices."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -13,7 +13,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from zsc import devices
 from zsc.models.layers import Batch
-from zsc.training.inputs import Arrays
+from zsc.store.arrays import Arrays, nbytes
+from zsc.store.checkpoints import Snapshot
 from zsc.training.learner import Learner, State, take
 from zsc.training.optimizers import Rates
 
@@ -21,20 +22,16 @@ Data = dict[str, Batch]  # by split; "train" is trained on, and the rest are tes
 _DISPATCH = threading.Lock()  # so that one thread compiles a program and the others wait for it
 
 
-@dataclass
-class Member:
-    """One seed's training so far, on the host.
+class Seed(NamedTuple):
+    """One seed and its training so far.
 
-    `history` holds summed scores under "<split>/<score>": a row for each step of "train", and a
-    row for each epoch of the other splits.
+    Its scores are sums under "<split>/<score>": a row for each step of "train", and a row for each
+    epoch of the other splits.
     """
 
-    seed: int
+    number: int
     rates: Rates
-    step: int = 0
-    params: Any = None
-    moments: list[np.ndarray] = field(default_factory=list)
-    history: Arrays = field(default_factory=dict)
+    saved: Snapshot = Snapshot()
 
 
 class _Programs(NamedTuple):
@@ -54,21 +51,16 @@ def _programs(learner: Learner) -> _Programs:
     # `start` runs once a block, and compiles in less than half the time if it is optimised less.
     hasty = {"xla_backend_optimization_level": 1} if devices.on_cpu() else None
     return _Programs(
-        jit(jax.vmap(learner.start, (0, 0, None)), compiler_options=hasty),
-        jit(jax.vmap(learner.shuffle, (0, None))),
-        jit(jax.vmap(learner.advance, (0, None, 0, None)), donate_argnums=0),
-        jit(jax.vmap(learner.evaluate, (0, None))),
+        start=jit(jax.vmap(learner.start, (0, 0, None)), compiler_options=hasty),
+        shuffle=jit(jax.vmap(learner.shuffle, (0, None))),
+        advance=jit(jax.vmap(learner.advance, (0, None, 0, None)), donate_argnums=0),
+        evaluate=jit(jax.vmap(learner.evaluate, (0, None))),
     )
 
 
 def place(data: dict[str, Arrays]) -> Data:
     """Put data on every device, once. The CPU reads memory maps where they lie."""
-    devices.keep_freed_memory()
     return jax.device_put(data, _sharding())
-
-
-def nbytes(tree: Any) -> int:
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 def outline(learner: Learner, train: Batch) -> State:
@@ -112,73 +104,86 @@ def plan(learner: Learner, train: Batch) -> tuple[int, int]:
 
 
 class Block:
-    """Members that stand at the same step, trained together in short compiled chunks."""
+    """Seeds that stand at the same step, trained together in short compiled chunks."""
 
-    def __init__(self, learner: Learner, data: Data, members: list[Member]) -> None:
-        self.learner, self.data, self.members = learner, data, members
-        self.step = members[0].step
+    def __init__(self, learner: Learner, data: Data, seeds: list[Seed]) -> None:
+        self.learner, self.data, self.size = learner, data, len(seeds)
+        self.step = seeds[0].saved.step
         self._programs = _programs(learner)
-        self._scores: dict[str, list[np.ndarray]] = {}
-        self._shuffled: tuple[int, np.ndarray] = (-1, np.empty(0))
+        self._scores: dict[str, list[np.ndarray]] = defaultdict(list)  # each [seed, row, ...]
+        self._epoch, self._batches = -1, np.empty(0)
 
-        # Every device gets an equal share: repeat the last member, and ignore its copies.
-        padded = members + members[-1:] * (-len(members) % jax.local_device_count())
-        seeds, rates = _stack([(np.int32(member.seed), member.rates) for member in padded])
+        # Every device gets an equal share: repeat the last seed, and ignore its copies.
+        padded = seeds + seeds[-1:] * (-len(seeds) % jax.local_device_count())
+        numbers, rates = _place_seeds([(np.int32(seed.number), seed.rates) for seed in padded])
         if self.step:
-            moments = jax.tree.structure(outline(learner, data["train"]).moments)
-            saved = _stack([(m.params, jax.tree.unflatten(moments, m.moments)) for m in padded])
-            self.state = State(seeds, rates, *saved)
+            params, moments = _place_seeds(
+                [(seed.saved.params, seed.saved.moments) for seed in padded]
+            )
+            self.state = State(numbers, rates, params, moments)
         else:
             with _DISPATCH:
-                self.state = self._programs.start(seeds, rates, data["train"])
+                self.state = self._programs.start(numbers, rates, data["train"])
+        for name in seeds[0].saved.scores:
+            # Format 1 wrote its scores first, so they may run ahead of its checkpoint.
+            rows = self.step if name.startswith("train/") else self.step // learner.steps_per_epoch
+            self._scores[name] = [np.stack([seed.saved.scores[name][:rows] for seed in padded])]
         self.chunk = _chunk(learner.steps_per_epoch, nbytes(self.state.params) // len(padded))
 
+    @property
+    def finished(self) -> bool:
+        return self.step >= self.learner.steps
+
     def advance(self) -> int:
-        """Train for a chunk, and test if that ends an epoch. Returns the steps taken."""
-        programs, per_epoch = self._programs, self.learner.steps_per_epoch
-        epoch, first = divmod(self.step, per_epoch)
-        steps = min(self.chunk - first % self.chunk, per_epoch - first)
+        """Train for a chunk, and test if that ends an epoch. Returns the steps of all seeds."""
+        epoch, first = divmod(self.step, self.learner.steps_per_epoch)
+        last = min(first - first % self.chunk + self.chunk, self.learner.steps_per_epoch)
         with _DISPATCH:
-            if self._shuffled[0] != epoch:
-                self._shuffled = epoch, np.asarray(programs.shuffle(self.state.seed, epoch))
-            rows = self._shuffled[1][:, first : first + steps]
-            self.state, scores = programs.advance(self.state, self.data["train"], rows, self.step)
-        self._record("train", jax.device_get(scores))
-        self.step += steps
-        for split, data in self.data.items() if first + steps == per_epoch else ():
-            if split != "train":
-                with _DISPATCH:
-                    scores = programs.evaluate(self.state.params, data)
-                self._record(split, jax.tree.map(lambda x: np.asarray(x)[:, None], scores))
-        return steps
+            if self._epoch != epoch:
+                self._batches = np.asarray(self._programs.shuffle(self.state.seed, epoch))
+                self._epoch = epoch
+            batches, train = self._batches[:, first:last], self.data["train"]
+            self.state, scores = self._programs.advance(self.state, train, batches, self.step)
+        for name, rows in scores.items():
+            self._scores[f"train/{name}"].append(np.array(rows))
+        self.step += last - first
+        if last == self.learner.steps_per_epoch:
+            self._test()
+        return (last - first) * self.size
 
-    def _record(self, split: str, scores: Arrays) -> None:
-        for name, values in scores.items():
-            self._scores.setdefault(f"{split}/{name}", []).append(values.copy())
+    def _test(self) -> None:
+        for split in self.data.keys() - {"train"}:
+            with _DISPATCH:
+                scores = self._programs.evaluate(self.state.params, self.data[split])
+            for name, totals in scores.items():
+                self._scores[f"{split}/{name}"].append(np.array(totals)[:, None])
 
-    def snapshot(self) -> list[Member]:
-        """Host copies of the members as they stand. A finished one needs no optimiser state."""
-        moments = jax.tree.leaves(self.state.moments) if self.step < self.learner.steps else []
+    def snapshots(self) -> list[Snapshot]:
+        """Host copies of the seeds as they stand. A finished one needs no optimiser state."""
+        moments = None if self.finished else self.state.moments
         # The CPU hands out views of buffers that the next chunk overwrites.
         fetch: Any = np.array if devices.on_cpu() else np.asarray
-        arrays = jax.tree.map(fetch, jax.device_get((self.state.params, moments)))
+        state = jax.tree.map(fetch, jax.device_get((self.state.params, moments)))
         scores = {name: np.concatenate(parts, axis=1) for name, parts in self._scores.items()}
-        members = []
-        for index, member in enumerate(self.members):
-            history = dict(member.history)
-            for name, rows in scores.items():
-                history[name] = np.concatenate([history.get(name, rows[index, :0]), rows[index]])
-            params, moments = jax.tree.map(lambda x, index=index: x[index, ...], arrays)
-            members.append(Member(member.seed, member.rates, self.step, params, moments, history))
-        return members
+        return [Snapshot(self.step, *of_seed((*state, scores), i)) for i in range(self.size)]
 
 
-def _stack(trees: list[Any]) -> Any:
-    return jax.device_put(jax.tree.map(lambda *leaves: np.stack(leaves), *trees), _sharding("seed"))
+def of_seed(tree: Any, index: int) -> Any:
+    """One seed's part of a pytree that has seeds on its first axis."""
+    return jax.tree.map(lambda leaf: leaf[index, ...], tree)
+
+
+def stacked(trees: list[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def _place_seeds(trees: list[Any]) -> Any:
+    return jax.device_put(stacked(trees), _sharding("seed"))
 
 
 def _chunk(steps_per_epoch: int, weight_bytes: int) -> int:
     """Steps in one call: a few seconds' worth, and where possible one length for a whole epoch."""
     most = max(1, min(32, 2**25 // weight_bytes)) if devices.on_cpu() else 400
-    even = max(n for n in range(1, most + 1) if steps_per_epoch % n == 0)
-    return even if 4 * even >= min(most, steps_per_epoch) else most
+    divisor = max(n for n in range(1, most + 1) if steps_per_epoch % n == 0)
+    long_enough = 4 * divisor >= min(most, steps_per_epoch)
+    return divisor if long_enough else most

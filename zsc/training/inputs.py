@@ -1,5 +1,6 @@
 """From scenes to the arrays that a network is fed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,14 +11,17 @@ import numpy as np
 from jaxtyping import Array, Float, Int
 
 from zsc.config import Config
+from zsc.errors import ZscError
+from zsc.kernels.folding import fold
 from zsc.models.ventral import FEATURES, Ventral
 from zsc.stimuli import cache
 from zsc.stimuli.cells import pooling
+from zsc.stimuli.letters import LetterScenes, stream
 from zsc.stimuli.retina import retina
-from zsc.stimuli.scenes import Scenes, stream
-from zsc.storage import digest
+from zsc.stimuli.scenes import Scenes, pages
+from zsc.store.arrays import Arrays
+from zsc.store.files import digest
 
-Arrays = dict[str, np.ndarray]
 FEATURE_PIECE = 250  # glimpses: under 0.2 GB in the paper's ventral network
 
 
@@ -51,7 +55,7 @@ def take_glimpses(
     glimpses = eye.sample(images, fixations)
     if cells:
         with jax.default_matmul_precision("highest"):
-            glimpses = glimpses @ eye.fold(jnp.asarray(pooling(eye.shape, cells)))
+            glimpses = glimpses @ fold(eye, jnp.asarray(pooling(eye.shape, cells)))
     return glimpses.astype(jnp.float16)
 
 
@@ -67,6 +71,12 @@ def features(network: Ventral, frozen: FrozenVentral, glimpses: Array) -> Array:
         return ((raw - frozen.mean) @ frozen.whitening).reshape(*glimpses.shape[:-1], FEATURES)
 
 
+class Input(NamedTuple):
+    name: str
+    shape: tuple[int, ...]  # for one scene
+    dtype: type
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     """Feeds one configuration's network, in training and afterwards alike."""
@@ -75,48 +85,68 @@ class Encoder:
     ventral: FrozenVentral | None = None
 
     @property
-    def view(self) -> tuple[str, tuple[int, ...], type] | None:
-        """The name, shape for one scene and dtype of what the network sees, if anything."""
+    def view(self) -> Input | None:
+        """What the network sees of the image, if anything."""
         data = self.config.data
-        glimpses = ("contents", (data.glimpses, glimpse_size(self.config)), np.float16)
-        views: dict[str, tuple[str, tuple[int, ...], type]] = {
-            "image": ("images", data.shape, np.float32),
-            "glimpses": glimpses,
-            "end-to-end": glimpses,
-            "ventral": ("contents", (data.glimpses, FEATURES), np.float32),
-        }
-        return views.get(self.config.model.contents)
+        match self.config.model.contents:
+            case "image":
+                return Input("images", data.shape, np.float32)
+            case "glimpses" | "end-to-end":
+                return Input("contents", (data.glimpses, glimpse_size(self.config)), np.float16)
+            case "ventral":
+                return Input("contents", (data.glimpses, FEATURES), np.float32)
+        return None
 
     def shapes(self, size: int) -> dict[str, Any]:
         """What `arrays` would return for so many scenes, as shapes alone."""
         data = self.config.data
-        parts: list[Any] = [("count", (), np.int32), ("map", (data.slots,), bool), self.view]
+        inputs = [Input("count", (), np.int32), Input("map", (data.slots,), bool)]
+        if self.view:
+            inputs.append(self.view)
         if self.config.model.positions:
-            parts.append(("positions", (data.glimpses, 2), np.float32))
-        return {
-            name: jax.ShapeDtypeStruct((size, *shape), dtype)
-            for name, shape, dtype in filter(None, parts)
-        }
+            inputs.append(Input("positions", (data.glimpses, 2), np.float32))
+        return {name: jax.ShapeDtypeStruct((size, *shape), dtype) for name, shape, dtype in inputs}
 
-    def see(
-        self, images: Float[np.ndarray, "image y x"], fixations: Int[np.ndarray, "image glimpse 2"]
-    ) -> np.ndarray:
+    def see(self, scenes: Scenes, fixations: np.ndarray, page: slice) -> np.ndarray:
+        """The `view` of a page of the scenes."""
+        images = scenes.images(page.start, page.stop)
         if self.config.model.contents == "image":
             return images
-        seen = take_glimpses(images, fixations, self.config.model.cells)
+        seen = take_glimpses(images, fixations[page], self.config.model.cells)
         if self.ventral:
             seen = features(ventral_network(self.config), self.ventral, seen)
         return np.asarray(seen)
-
-    def see_page(self, scenes: Scenes, fixations: np.ndarray, page: slice) -> np.ndarray:
-        return self.see(scenes.images(page.start, page.stop), fixations[page])
 
     def positions(self, attended: Int[np.ndarray, "image glimpse 2"]) -> Arrays:
         if not self.config.model.positions:
             return {}
         return {"positions": (attended / self.config.data.shape[::-1]).astype(np.float32)}
 
-    def arrays(self, scenes: Scenes) -> Arrays:
+    def pages(self, scenes: Scenes) -> Iterator[tuple[slice, Arrays]]:
+        """The inputs for any scenes, a page at a time. Letter scenes come from the cache."""
+        if isinstance(scenes, LetterScenes):
+            arrays = self.arrays(scenes)
+            for page in pages(len(scenes)):
+                yield page, {name: array[page] for name, array in arrays.items()}
+            return
+        fixations = self._checked_fixations(scenes)
+        for page in pages(len(scenes)):
+            inputs = self.positions(fixations[page])
+            if self.view:
+                inputs[self.view.name] = self.see(scenes, fixations, page)
+            yield page, inputs
+
+    def _checked_fixations(self, scenes: Scenes) -> np.ndarray:
+        data, model = self.config.data, self.config.model
+        if (shape := scenes.images(0, 1).shape[1:]) != data.shape:
+            raise ZscError(f"this run takes images of shape {data.shape}, not {shape}")
+        if scenes.fixations is not None:
+            return scenes.fixations
+        if model.contents != "image" or model.positions:
+            raise ZscError(f"{self.config.model_name} needs fixations as well as images")
+        return np.zeros((len(scenes), 0, 2), int)
+
+    def arrays(self, scenes: LetterScenes) -> Arrays:
         """A split's inputs and labels; the large ones come memory-mapped from the cache."""
         attended = scenes.attended
         if self.config.model.misaligned:
@@ -134,6 +164,6 @@ class Encoder:
                 cache.entry(scenes, what),
                 (len(scenes), *shape),
                 dtype,
-                partial(self.see_page, scenes, scenes.fixations),
+                partial(self.see, scenes, scenes.fixations),
             )
         return arrays

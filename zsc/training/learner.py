@@ -1,8 +1,10 @@
 """Training for one seed. Nothing here knows that there are others."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import attrs
 import jax
 import jax.numpy as jnp
 import optax
@@ -10,6 +12,7 @@ from jaxtyping import Array, Int
 
 from zsc.config import TrainConfig
 from zsc.devices import training_precision
+from zsc.kernels.products import tuned
 from zsc.models import Counter, Ventral
 from zsc.models.layers import Batch
 from zsc.training.optimizers import Rates, optimizer, schedule
@@ -32,7 +35,9 @@ def take(data: Batch, rows: Int[Array, " scene"], key: Array | None = None) -> B
         index: Any = rows
         if name in SEQUENCES:
             order = jnp.arange(array.shape[1])
-            index = rows, (order if key is None else jax.random.permutation(key, order))[:, None]
+            if key is not None:
+                order = jax.random.permutation(key, order)
+            index = rows, order[:, None]
         batch[name] = array.at[index].get(mode="promise_in_bounds")
     return batch
 
@@ -70,7 +75,7 @@ class Learner:
     @classmethod
     def of(cls, network: Counter | Ventral, train: TrainConfig, size: int) -> "Learner":
         """Leaves out the rates, which are traced, so that all rates share one program."""
-        return cls(network, replace(train, learning_rate=0.0, weight_decay=0.0), size)
+        return cls(network, attrs.evolve(train, learning_rate=1, weight_decay=0), size)
 
     def start(self, seed: Array, rates: Rates, data: Batch) -> State:
         params = initial_params(self.network, seed, data)
@@ -83,9 +88,10 @@ class Learner:
 
     def loss(self, params: Any, batch: Batch, key: Array) -> tuple[Array, Batch]:
         """The batch's mean loss with dropout on, and its summed scores."""
-        scores: Any = self.network.apply(
-            {"params": params}, batch, True, method="score", rngs={"dropout": key}
-        )
+        with tuned(True):
+            scores: Any = self.network.apply(
+                {"params": params}, batch, True, method="score", rngs={"dropout": key}
+            )
         return scores["loss"].mean(), jax.tree.map(lambda x: x.sum(axis=0), scores)
 
     def step(self, state: State, data: Batch, rows: Array, step: Array) -> tuple[State, Batch]:
@@ -115,7 +121,11 @@ class Learner:
         def total(rows: Array) -> Batch:
             batch = take(data, jnp.minimum(rows, size - 1))
             scores: Any = self.network.apply({"params": params}, batch, False, method="score")
-            return jax.tree.map(lambda x: jnp.where(rows < size, x.T, 0).sum(axis=-1).T, scores)
+            padding = rows >= size
+            for name, each in scores.items():
+                mask = jnp.expand_dims(padding, range(1, each.ndim))
+                scores[name] = jnp.where(mask, 0, each).sum(axis=0)
+            return scores
 
-        pages = jnp.arange(size + -size % width).reshape(-1, width)
+        pages = jnp.arange(math.ceil(size / width) * width).reshape(-1, width)
         return jax.tree.map(lambda x: x.sum(axis=0), jax.lax.map(total, pages))

@@ -17,7 +17,7 @@ _MUON_RMS = 0.2
 
 
 class Rates(NamedTuple):
-    """The settings that may differ between the members of one block."""
+    """The settings that may differ between the seeds of one block."""
 
     learning_rate: ArrayLike
     weight_decay: ArrayLike

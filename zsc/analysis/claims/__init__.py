@@ -1,1 +1,0 @@
-"""Every claim that zsc judges, and the functions that turn tables into verdicts on them."""

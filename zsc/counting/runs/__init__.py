@@ -1,0 +1,1 @@
+"""A run: one config's seeds in a folder."""

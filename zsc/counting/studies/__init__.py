@@ -1,0 +1,1 @@
+"""Studies: several conditions, and the tables that compare them."""

@@ -1,0 +1,133 @@
+"""From what a user asks for to the jobs that would provide it."""
+
+import itertools
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from zsc import devices
+from zsc.config import Config
+from zsc.config.values import KEYS, parse
+from zsc.counting.presets import RECIPES
+from zsc.counting.runs.folder import RunFolder
+from zsc.counting.runs.naming import default_folders
+from zsc.counting.settings import resolve
+from zsc.counting.sweeps.jobs import Job, checked_seeds
+from zsc.errors import ZscError, choose
+from zsc.stimuli import split_scenes, splits
+from zsc.stimuli.gaze import scene_by_scene
+from zsc.store.folders import RUN
+from zsc.training import speed
+from zsc.training.cluster import Slurm
+
+RUNS = Path("runs")
+MAX_GRID = 1_000
+Seeds = int | Iterable[int] | None
+Folder = str | os.PathLike | None
+
+
+def _accelerated(slurm: Slurm | None) -> bool:
+    if slurm:
+        if "cpu" not in (jax.config.jax_platforms or "cpu"):
+            devices.require_gpu("; or set JAX_PLATFORMS=cuda,cpu where you submit jobs")
+        return slurm.gpu
+    devices.refuse_fallback()
+    return not devices.on_cpu()
+
+
+def _named(recipe: str) -> str:
+    return choose("recipe", recipe, ["auto", *RECIPES])
+
+
+def chosen_recipe(recipe: str, slurm: Slurm | None = None, out: Folder = None) -> str:
+    """`auto` is the recipe that `out` holds; or else `paper` on a fast accelerator, or `quick`.
+
+    A cluster's GPUs cannot be measured from here, and count as fast.
+    """
+    recipe = _named(recipe)
+    accelerated = _accelerated(slurm)
+    if recipe != "auto":
+        return recipe
+    if out and len(held := _recipes_in(Path(out).expanduser())) == 1:
+        return held.pop()
+    if slurm:
+        return "paper" if accelerated else "quick"
+    return speed.affordable_recipe()
+
+
+def _recipes_in(folder: Path) -> set[str]:
+    """Of the run in a folder, or of the runs that a grid or a study has put there."""
+    recipes = set()
+    for manifest in (*folder.glob(RUN.file), *folder.glob(f"*/{RUN.file}")):
+        with suppress(ZscError):  # not a run, or a damaged one, which is refused if it is needed
+            recipes.add(RunFolder(manifest.parent).read()[0].recipe)
+    return recipes & RECIPES.keys()
+
+
+def chosen_seeds(seeds: Seeds, first: int = 0, slurm: Slurm | None = None) -> list[int]:
+    return checked_seeds(default_seeds(slurm) if seeds is None else seeds, first)
+
+
+def default_seeds(slurm: Slurm | None) -> int:
+    return 20 if _accelerated(slurm) else 4
+
+
+def sweep_job(
+    task: str,
+    model: str,
+    recipe: str,
+    seeds: list[int],
+    out: Folder,
+    overrides: Mapping[str, Any],
+) -> Job:
+    """A sweep's job. `auto` goes on with what it began on a faster card, or on a slower one."""
+    chosen = chosen_recipe(recipe, out=out)
+    job = _sweep_job(task, model, chosen, seeds, out, overrides)
+    if out or _named(recipe) != "auto" or devices.on_cpu() or job.folder.path.exists():
+        return job
+    with suppress(ZscError):  # there is no such run
+        other = "quick" if chosen == "paper" else "paper"
+        begun = _sweep_job(task, model, other, seeds, out, overrides)
+        if set(begun.missing) & set(begun.folder.read()[1]["seeds"]):
+            return begun
+    return job
+
+
+def _sweep_job(
+    task: str, model: str, recipe: str, seeds: list[int], out: Folder, overrides: Mapping[str, Any]
+) -> Job:
+    policy = overrides.get("data.gaze")
+    custom = {"data.gaze": "custom"} if callable(policy) else {}
+    config = resolve(task, model, recipe, {**overrides, **custom})
+    data = config.data
+    gaze = {}
+    if callable(policy):
+        look = scene_by_scene(policy)
+        gaze = {name: split_scenes(data, name, look).points for name in splits(data)}
+    folder = RunFolder(Path(out).expanduser()) if out else default_folders(RUNS, [config], gaze)[0]
+    return Job(config, folder, seeds, gaze)
+
+
+def jobs_in(root: Path, configs: Iterable[Config], seeds: list[int]) -> list[Job]:
+    """A job for each config. Folders are named by config, so that callers share what is done."""
+    configs = list(configs)
+    folders = default_folders(root, configs, {})
+    return [Job(config, folder, seeds) for config, folder in zip(configs, folders, strict=True)]
+
+
+def grid_points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+    """Every combination of the values listed under each key."""
+    axes: dict[str, list[Any]] = {}
+    for typed, values in grid.items():
+        key = choose("key", typed, KEYS)
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise ZscError(f"the grid needs a list of values for {key}, not {values!r}")
+        axes[key] = list(dict.fromkeys(parse({key: value})[key] for value in values))
+    points = list(itertools.islice(itertools.product(*axes.values()), MAX_GRID + 1))
+    if not axes or not 0 < len(points) <= MAX_GRID:
+        raise ZscError(f"a grid needs from 1 to {MAX_GRID:,} combinations of values")
+    return [dict(zip(axes, point, strict=True)) for point in points]

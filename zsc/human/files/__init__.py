@@ -1,0 +1,1 @@
+"""Readers for people's trials, as experiment programs and spreadsheets save them."""

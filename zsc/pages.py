@@ -1,0 +1,142 @@
+"""What `zsc analyze` and `zsc report` make of a path, whichever study it is from.
+
+Each study is imported only if it is needed: a file of activity needs no JAX.
+"""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from zsc.analysis import battery, read_recording
+from zsc.analysis.files import recordings
+from zsc.errors import ZscError
+from zsc.human import read_trials
+from zsc.human.files import trial_folders
+from zsc.report.export import write_folder
+from zsc.report.page import Report, check_page, write_html
+from zsc.report.progress import Progress
+from zsc.report.sections import recording_report
+from zsc.store.folders import ANALYSIS, RUN, STUDY, ZERO
+from zsc.store.space import require_writable
+
+
+def analyze(
+    paths: list[Path],
+    out: Path | None,
+    split: str | None,
+    halvings: int,
+    smallest_count: int,
+    layer: str | None,
+    models: list[Path],
+) -> None:
+    """Write an analysis folder for a run, a study, a file of activity or people's trials."""
+    kinds = {_kind(path) for path in paths}
+    if len(paths) > 1 and kinds != {"trials"}:
+        raise ZscError("only trial CSVs are analysed together; give a run or an array file alone")
+    first, kind = paths[0], kinds.pop()
+    if kind == "zero":
+        raise ZscError(f"zsc zero has analysed {first} already; zsc report redraws its page")
+    if models and kind != "trials":
+        raise ZscError("--model goes with people's trial CSVs")
+    if split and kind != "counting":
+        raise ZscError("--split goes with a run or a study")
+    if layer and kind != "arrays":
+        raise ZscError("--layer goes with an .npz or .mat file")
+    out = out or _beside(paths, layer)
+    ANALYSIS.check(out)
+    require_writable(out)
+    if kind == "trials":
+        page = _of_people(paths, models)
+    elif kind == "arrays":
+        page = _of_arrays(first, layer, halvings, smallest_count)
+    else:
+        page = _of_counting(first, split, halvings)
+    _announce(page, write_folder(out, page))
+
+
+def report(folder: Path, out: Path | None, split: str | None, halvings: int) -> None:
+    """Write the page of a run, a study or a zero study."""
+    kind = _kind(folder)
+    if kind == "zero":
+        from zsc.zero.page import write_page
+
+        if out or split:
+            raise ZscError("a zero study's page stays in its folder, and takes no --out or --split")
+        print(f"Wrote {write_page(folder)}")
+    elif kind == "counting":
+        path = out or folder / "report.html"
+        check_page(path)
+        page = _of_counting(folder, split, halvings)
+        _announce(page, write_html(path, page.title, page.summary, page.sections))
+    else:
+        raise ZscError(f"{folder} is not a run, study or zero folder; try zsc analyze")
+
+
+def _kind(path: Path) -> str:
+    if not path.exists():
+        raise ZscError(f"{path} does not exist")
+    if ZERO.is_in(path):
+        return "zero"
+    if STUDY.is_in(path) or RUN.is_in(path):
+        return "counting"
+    if path.is_dir() or path.suffix.lower() in trial_folders.SUFFIXES:
+        return "trials"
+    if path.suffix.lower() in recordings.FORMATS:
+        return "arrays"
+    raise ZscError(f"cannot read {path}: save activations as .npz or .mat, and trials as .csv")
+
+
+def _beside(paths: list[Path], layer: str | None) -> Path:
+    if len(paths) > 1:
+        common = os.path.commonpath([path.absolute().parent for path in paths])
+        return Path(common, "trials-analysis")
+    (path,) = paths
+    name = f"{path.stem}-{layer.replace('/', '.')}" if layer else path.stem
+    return path / "analysis" if path.is_dir() else path.with_name(f"{name}-analysis")
+
+
+def _of_arrays(path: Path, layer: str | None, halvings: int, smallest_count: int) -> Report:
+    recording = read_recording(path, smallest_count, layer=layer)
+    shape = " × ".join(f"{size:,}" for size in recording.shape)
+    summary = f"Activity of {shape}, for counts {', '.join(map(str, recording.counts))}."
+    title = f"{path.name}, {layer}" if layer else path.name
+    return recording_report(
+        title, " ".join([summary, *recording.notes]), battery(recording, halvings)
+    )
+
+
+def _of_people(paths: list[Path], models: list[Path]) -> Report:
+    from zsc.human.page import people_report
+
+    trials, simulations = read_trials(paths), {}
+    if models:
+        from zsc.counting.analyze import gaze_accuracy
+        from zsc.counting.studies.study import runs_in
+
+        simulations = gaze_accuracy(run for path in dict.fromkeys(models) for run in runs_in(path))
+        if not simulations:
+            raise ZscError("--model needs a run on the gaze-simple or gaze-distracters task")
+    page = people_report(trials, simulations)
+    return replace(page, summary=" ".join([page.summary, *trials.attrs["notes"]]))
+
+
+def _of_counting(folder: Path, split: str | None, halvings: int) -> Report:
+    from zsc.counting.pages.run_page import run_report
+    from zsc.counting.pages.study_page import study_report
+    from zsc.counting.studies.study import runs_in
+
+    progress = Progress(stderr=True)
+    if STUDY.is_in(folder):
+        return study_report(folder, split, halvings, progress)
+    (run,) = runs_in(folder)
+    return run_report(run, split, halvings, progress)
+
+
+def _announce(page: Report, path: Path) -> None:
+    print(page.summary)
+    for verdict in page.verdicts:
+        print(verdict)
+    if "skipped" in page.tables:
+        for row in page.tables["skipped"].drop_duplicates(["analysis", "reason"]).itertuples():
+            print(f"{'left out':>10}  {row.analysis}: {row.reason}")
+    print(f"Wrote {path}")

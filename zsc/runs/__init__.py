@@ -1,1 +1,0 @@
-"""Run folders, and the sweeps and studies that fill them."""
