@@ -1,4 +1,7 @@
-"""`python -m experiments.picture RUN`: the README's picture, from a run with distracters."""
+"""`python -m experiments.picture RUN`: the README's picture, from a run with distracters.
+
+It shows a scene that the network counts rightly.
+"""
 
 import sys
 from pathlib import Path
@@ -16,12 +19,13 @@ from zsc.training.inputs import Encoder
 @style.styled
 def picture(run: zsc.Run) -> Figure:
     scenes, output = run.scenes("ood-both"), run.outputs("ood-both")
-    index = example(scenes, among=scenes.distracters == 2)
+    right = run.record(scenes).trials.correct.to_numpy()
+    index = example(scenes, among=right & (scenes.distracters == 2))
     image, path = scenes.images(index, index + 1), scenes.fixations[index]
     features = Encoder(run.config, run.ventral).arrays(scenes)["contents"][index]
     answer = scenes.data.counts[output.number_logits[index, -1].argmax()]
 
-    figure, (scene, glimpse, ventral, hidden, marks) = style.panels(1, 5, (2.0, 2.75))
+    figure, (scene, glimpse, ventral, hidden, marks) = style.panels(1, 5, (2.0, 2.9))
     draw_scene(scene, image[0], path)
     scene.set(title="Scene and gaze", xlabel="12 fixations near the items;\nthe As do not count")
     draw_scene(glimpse, zsc.stimuli.log_polar(image, path[None])[0, -1])

@@ -71,6 +71,8 @@ def test_noise_is_the_same_whichever_range_is_drawn():
     noise = images - paint(scenes.letters, scenes.luminance, scenes.data)
     assert noise.std() == pytest.approx(0.05, rel=0.01)
     assert abs(np.corrcoef(noise[0].ravel(), noise[500].ravel())[0, 1]) < 0.1
+    other = replace(scenes, split="validation").images(0, 1) - images[0] + noise[0]
+    assert abs(np.corrcoef(noise[0].ravel(), other.ravel())[0, 1]) < 0.1
     assert images.min() < 0 and images.dtype == np.float32
 
 

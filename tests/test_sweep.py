@@ -70,6 +70,7 @@ def test_a_sweep_learns_and_saves_all_it_promises(run):
     assert not np.allclose(*run.params["joint"]["kernel"])
     assert run.batch_confusions.shape == (2, 450, 5, 5)
     assert (run.confusions("ood-both").sum(axis=-1) == 30).all()  # no padding is counted
+    assert (run.confusions("train").sum(axis=-1) == 1200).all()  # each scene once an epoch
     assert "validation" in run._repr_html_()
 
 

@@ -18,7 +18,7 @@ SHOWN = 6  # glimpses in a row
 def example(scenes: LetterScenes, among: np.ndarray | bool = True) -> int:
     """The first of the brightest-lettered scenes with the second largest count.
 
-    It is picked to be legible, and never for what a network makes of it.
+    It is picked to be legible. Reports never pick it for what a network makes of it.
     """
     foreground, background = scenes.luminance.T
     wanted = among & (scenes.count == np.unique(scenes.count)[-2:][0])
