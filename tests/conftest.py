@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from zsc import models
+from zsc.counting.own_files import SOURCES
 from zsc.counting.presets import MODELS, TASKS
 
 # Tiny networks spend their time compiling. Subprocesses inherit this too.
@@ -16,6 +17,7 @@ os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ZSC_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         yield
 
 
@@ -30,7 +32,7 @@ def oracle():
 @pytest.fixture
 def own_names():
     """Forget what a test gives to `add_task` and `add_model`."""
-    shipped = [(table, dict(table)) for table in (TASKS, MODELS, models.KINDS)]
+    shipped = [(table, dict(table)) for table in (TASKS, MODELS, models.KINDS, SOURCES)]
     yield
     for table, entries in shipped:
         table.clear()

@@ -8,10 +8,20 @@ from skimage.transform import warp_polar
 from zsc import ZscError
 from zsc.config import DataConfig
 from zsc.counting.settings import resolve
-from zsc.stimuli import LetterScenes, gaze, log_polar, make_scenes, split_scenes, splits
-from zsc.stimuli.letters import paint
+from zsc.stimuli import LetterScenes, gaze, layouts, log_polar, make_scenes, split_scenes, splits
+from zsc.stimuli.letters import GAZES
 
 DISTRACTERS = DataConfig(max_distracters=2)
+
+
+def given(letters, luminance, points=None):
+    layout = layouts.on_grid(letters, DISTRACTERS, np.random.default_rng())
+    free = np.zeros(len(letters), bool)
+    return LetterScenes(evolve(DISTRACTERS, noise=0), "", letters, layout, luminance, points, free)
+
+
+def paint(letters, luminance):
+    return given(letters, luminance).images()
 
 
 def nearest_offsets(scenes):
@@ -68,7 +78,7 @@ def test_noise_is_the_same_whichever_range_is_drawn():
     scenes = make_scenes(DISTRACTERS, "train", 1100)
     images = scenes.images()
     np.testing.assert_array_equal(scenes.images(490, 1020), images[490:1020])
-    noise = images - paint(scenes.letters, scenes.luminance, scenes.data)
+    noise = images - paint(scenes.letters, scenes.luminance)
     assert noise.std() == pytest.approx(0.05, rel=0.01)
     assert abs(np.corrcoef(noise[0].ravel(), noise[500].ravel())[0, 1]) < 0.1
     other = replace(scenes, split="validation").images(0, 1) - images[0] + noise[0]
@@ -145,17 +155,17 @@ def test_proximity_falls_linearly_to_zero_at_three_jitters():
     letters = np.zeros((1, 36), np.uint8)
     letters[0, [0, 1, 35]] = list(b"BBA")  # at (0.1, 0.1), (0.1, 0.26) and (0.9, 0.9)
     points = np.array([[[0.1, 0.1], [0.9, 0.9 - 0.111], [0.5, 0.5]]])
-    scenes = LetterScenes(DISTRACTERS, "", letters, np.zeros((1, 2)), points, np.zeros(1, bool))
+    scenes = given(letters, np.zeros((1, 2)), points)
     expected = [[0, 2 - 0.16 / 0.222], [0.5, 0], [0, 0]]
     np.testing.assert_allclose(scenes.proximity[0], expected, atol=1e-6)
 
 
 def test_a_users_gaze_and_ours_come_through_one_door():
     ours = make_scenes(DataConfig(gaze="uniform"), "train", 20)
-    given = make_scenes(DataConfig(), "train", 20, gaze.GAZES["uniform"])
+    passed = make_scenes(DataConfig(), "train", 20, GAZES["uniform"])
     policy = gaze.scene_by_scene(lambda rng, items, glimpses: rng.random((glimpses, 2)))
     users = make_scenes(DataConfig(), "train", 20, policy)
-    np.testing.assert_array_equal(given.points, ours.points)
+    np.testing.assert_array_equal(passed.points, ours.points)
     np.testing.assert_array_equal(users.images(), ours.images())
     assert users.points.shape == ours.points.shape and users.points.std() > 0.25
 
@@ -182,19 +192,16 @@ def test_scenes_agree_with_the_authors(oracle):
     letters = np.uint8(theirs["distracter_map"] * ord("A"))
     for scene, targets in enumerate(theirs["target_map"]):  # the file does not name the letter
         tries = np.uint8([letters[scene] + targets * code for code in b"BCDEFGHJ"])
-        drawn = paint(tries, theirs["luminance"][[scene] * 8], DISTRACTERS)
+        drawn = paint(tries, theirs["luminance"][[scene] * 8])
         letters[scene] = tries[(drawn - theirs["images"][scene]).std(axis=(1, 2)).argmin()]
-    noise = theirs["images"] - paint(letters, theirs["luminance"], DISTRACTERS)
+    noise = theirs["images"] - paint(letters, theirs["luminance"])
     assert np.abs(noise).max() < 0.25  # one wrong pixel would be off by 0.3
 
-    free = np.zeros(15, bool)
-    ours = LetterScenes(
-        DISTRACTERS, "", letters, theirs["luminance"], theirs["fixations_unit"], free
-    )
+    ours = given(letters, theirs["luminance"], theirs["fixations_unit"])
     np.testing.assert_array_equal(ours.fixations, theirs["fixations"])
     np.testing.assert_array_equal(ours.count, theirs["count"])
     np.testing.assert_allclose(ours.proximity, theirs["proximity"], atol=1e-5)
     glimpses = log_polar(theirs["images"], ours.fixations)
     np.testing.assert_allclose(glimpses, theirs["glimpses"], atol=1e-5)
-    centre = log_polar(theirs["images"], replace(ours, fixed=~free).fixations)
+    centre = log_polar(theirs["images"], replace(ours, fixed=~ours.fixed).fixations)
     np.testing.assert_allclose(centre[:, 0], theirs["centre_glimpse"], atol=1e-5)

@@ -13,6 +13,7 @@ _FUNCTIONS = {
     "resume": "zsc.counting.api",
     "grid": "zsc.counting.api",
     "study": "zsc.counting.api",
+    "compare": "zsc.counting.studies.compare",
     "Slurm": "zsc.training.cluster",
     "add_model": "zsc.counting.extend",
     "add_task": "zsc.counting.extend",

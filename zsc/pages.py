@@ -9,13 +9,14 @@ from pathlib import Path
 
 from zsc.analysis import battery, read_recording
 from zsc.analysis.files import recordings
-from zsc.errors import ZscError
+from zsc.errors import ZscError, choose
 from zsc.human import read_trials
 from zsc.human.files import trial_folders
 from zsc.report.export import write_folder
 from zsc.report.page import Report, check_page, write_html
 from zsc.report.progress import Progress
 from zsc.report.sections import recording_report
+from zsc.report.style import FORMATS
 from zsc.store.folders import ANALYSIS, RUN, STUDY, ZERO
 from zsc.store.space import require_writable
 
@@ -36,6 +37,8 @@ def analyze(
     first, kind = paths[0], kinds.pop()
     if kind == "zero":
         raise ZscError(f"zsc zero has analysed {first} already; zsc report redraws its page")
+    if kind == "grid":
+        raise ZscError(f"{first} is a grid: analyse one of its runs, or use zsc report")
     if models and kind != "trials":
         raise ZscError("--model goes with people's trial CSVs")
     if split and kind != "counting":
@@ -54,22 +57,36 @@ def analyze(
     _announce(page, write_folder(out, page))
 
 
-def report(folder: Path, out: Path | None, split: str | None, halvings: int) -> None:
-    """Write the page of a run, a study or a zero study."""
+def report(
+    folder: Path, out: Path | None, split: str | None, halvings: int, form: str | None = None
+) -> None:
+    """Write the page of a run, grid, study or zero study; given a `form`, a folder of figures."""
     kind = _kind(folder)
-    if kind == "zero":
-        from zsc.zero.page import write_page
-
-        if out or split:
-            raise ZscError("a zero study's page stays in its folder, and takes no --out or --split")
-        print(f"Wrote {write_page(folder)}")
-    elif kind == "counting":
-        path = out or folder / "report.html"
-        check_page(path)
-        page = _of_counting(folder, split, halvings)
-        _announce(page, write_html(path, page.title, page.summary, page.sections))
+    if kind not in ("counting", "grid", "zero"):
+        raise ZscError(f"{folder} is not a run, grid, study or zero folder; try zsc analyze")
+    if split and kind != "counting":
+        raise ZscError("--split goes with a run or a study")
+    if form:
+        form = choose("format", form, FORMATS)
+        out = out or folder / f"figures-{form}"
+        ANALYSIS.check(out)
     else:
-        raise ZscError(f"{folder} is not a run, study or zero folder; try zsc analyze")
+        out = out or folder / "report.html"
+        check_page(out)
+    if kind == "zero":
+        from zsc.zero.page import zero_report
+
+        page = zero_report(folder)
+    elif kind == "grid":
+        from zsc.counting.pages.variations import grid_report
+
+        page = grid_report(folder)
+    else:
+        page = _of_counting(folder, split, halvings)
+    if form:
+        _announce(page, write_folder(out, page, form))
+    else:
+        _announce(page, write_html(out, page.title, page.summary, page.sections))
 
 
 def _kind(path: Path) -> str:
@@ -79,6 +96,8 @@ def _kind(path: Path) -> str:
         return "zero"
     if STUDY.is_in(path) or RUN.is_in(path):
         return "counting"
+    if (path / "grid.parquet").exists():
+        return "grid"
     if path.is_dir() or path.suffix.lower() in trial_folders.SUFFIXES:
         return "trials"
     if path.suffix.lower() in recordings.FORMATS:

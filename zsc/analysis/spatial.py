@@ -103,11 +103,13 @@ def width_against_eccentricity(fits: pd.DataFrame) -> Correlation:
 
 def fixation_offsets(
     fixations: Float[np.ndarray, "scene glimpse 2"],
-    slots: Float[np.ndarray, "slot 2"],
+    slots: Float[np.ndarray, "*scene slot 2"],
     occupied: Bool[np.ndarray, "scene slot"],
 ) -> Float[np.ndarray, "fixation 2"]:
     """Each fixation less the position of its nearest item (Fig. S2). Empty scenes are left out."""
     filled = occupied.any(axis=1)
-    offsets = fixations[filled, :, None] - slots
+    slots = np.broadcast_to(slots, (*occupied.shape, 2))
+    offsets = fixations[filled, :, None] - slots[filled, None]
     distances = np.where(occupied[filled, None], np.linalg.norm(offsets, axis=-1), np.inf)
-    return (fixations[filled] - slots[distances.argmin(axis=-1)]).reshape(-1, 2)
+    nearest = distances.argmin(axis=-1)[..., None, None]
+    return np.take_along_axis(offsets, nearest, axis=2).reshape(-1, 2)

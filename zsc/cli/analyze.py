@@ -58,9 +58,16 @@ def analyze(
 
 @app.command()
 def report(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run, study or zero folder.")],
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A run, grid, study or zero folder.")
+    ],
     out: Annotated[
-        Path | None, typer.Option(help="The page to write.", show_default="DIR/report.html")
+        Path | None,
+        typer.Option(help="The page to write; with --format, a folder.", show_default="in DIR"),
+    ] = None,
+    form: Annotated[
+        str | None,
+        typer.Option("--format", metavar="png|pdf|svg", help="Save each figure, with its data."),
     ] = None,
     split: Split = None,
     halvings: Halvings = 1000,
@@ -69,7 +76,7 @@ def report(
     memory.require_libraries(jax=True)
     from zsc import pages
 
-    pages.report(folder, out, split, halvings)
+    pages.report(folder, out, split, halvings, form)
 
 
 @app.command()

@@ -17,7 +17,7 @@ from zsc.training.sbatch import parse_options
 app = typer.Typer()
 
 Task = Annotated[str, typer.Argument(help=", ".join(TASKS))]
-Model = Annotated[str, typer.Option(help=", ".join(MODELS))]
+Model = Annotated[str, typer.Option(help=f"{', '.join(MODELS)}, or your own FILE.py:Class.")]
 Recipe = Annotated[
     str, typer.Option(help="quick, paper, or auto: paper on a fast accelerator, or else quick.")
 ]
@@ -55,6 +55,15 @@ def _pairs(texts: list[str] | None) -> dict[str, str]:
     return dict(text.split("=", 1) for text in texts or [])
 
 
+def listed_values(texts: list[str] | None) -> dict[str, list[str]]:
+    """From `KEY=A,B,C`. A key that is repeated gets the values of each."""
+    values: dict[str, list[str]] = {}
+    for text in texts or []:
+        ((key, listed),) = _pairs([text]).items()
+        values.setdefault(key, []).extend(listed.strip(",").split(","))
+    return values
+
+
 @app.command()
 def sweep(
     task: Task,
@@ -68,9 +77,7 @@ def sweep(
     time_limit: TimeLimit = None,
 ) -> None:
     """Train one model on one task over many seeds. The same command again resumes."""
-    task, model = choose("task", task, TASKS), choose("model", model, MODELS)
-    settings = _pairs(overrides)
-    values = {key: text.strip(",").split(",") for key, text in _pairs(grid).items()}
+    task, settings, values = choose("task", task, TASKS), _pairs(overrides), listed_values(grid)
 
     with working(time_limit):
         from zsc.counting import api

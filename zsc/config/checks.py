@@ -7,9 +7,21 @@ from zsc.errors import ZscError
 
 
 def check(config: Config) -> None:
-    _check_items(config.data)
-    _check_appearance(config.data)
+    data = config.data
+    _require(
+        data.min_count < data.max_count,
+        f"data.max_count ({data.max_count}) must be above data.min_count ({data.min_count}): "
+        "there must be two counts to tell apart",
+    )
+    check_scenes(config.data)
+    _check_new(config.data)
     _check_model(config)
+
+
+def check_scenes(data: DataConfig) -> None:
+    """What one set of scenes needs, whether it is trained on or only tested."""
+    _check_items(data)
+    _check_appearance(data)
 
 
 def _require(condition: object, reason: str) -> None:
@@ -18,12 +30,7 @@ def _require(condition: object, reason: str) -> None:
 
 
 def _check_items(data: DataConfig) -> None:
-    _require(
-        data.min_count < data.max_count,
-        f"data.max_count ({data.max_count}) must be above data.min_count ({data.min_count}): "
-        "there must be two counts to tell apart",
-    )
-    for name in ("distracters", "kinds"):
+    for name in ("count", "distracters", "kinds"):
         low, high = getattr(data, f"min_{name}"), getattr(data, f"max_{name}")
         _require(low <= high, f"data.min_{name} ({low}) is above data.max_{name} ({high})")
     items = data.max_count + data.max_distracters
@@ -33,29 +40,53 @@ def _check_items(data: DataConfig) -> None:
         "raise data.grid or lower data.max_count",
     )
     _require(
-        data.max_kinds <= data.max_count,
+        data.max_kinds <= max(1, data.max_count),
         f"data.max_count ({data.max_count}) is too few items to show data.max_kinds "
         f"({data.max_kinds}) different letters",
     )
 
 
 def _check_appearance(data: DataConfig) -> None:
+    _require(data.item_size, "data.item_size needs at least one size")
     _require(
         len(data.letters) >= data.max_kinds
         and (not data.test_letters or len(data.test_letters) >= data.max_kinds),
         f"data.letters and data.test_letters need at least {data.max_kinds} (data.max_kinds) each",
     )
+    _require(
+        (data.family == "grid" and not data.test_families)
+        or (not data.max_distracters and data.max_kinds == 1),
+        "scattered shapes (data.family, data.test_families) have no distracters or kinds",
+    )
+    _require(data.luminance_pairs, f"data.luminances needs {_two_values(data)}")
+
+
+def _two_values(data: DataConfig) -> str:
+    exact = f" that differ by data.contrast ({data.contrast})" * bool(data.contrast)
+    least = f", data.min_contrast ({data.min_contrast}) apart" * bool(data.min_contrast)
+    return f"two different values{exact}{least}"
+
+
+def _check_new(data: DataConfig) -> None:
+    """The test splits must hold what training does not."""
     shared = "".join(letter for letter in data.letters if letter in data.test_letters)
     _require(
         not shared,
         f"data.letters and data.test_letters share {shared}, so the test letters would not be "
         "new: set both, or leave data.test_letters empty",
     )
-    apart = f" that differ by data.contrast ({data.contrast})" if data.contrast else ""
-    _require(data.luminance_pairs, f"data.luminances needs two different values{apart}")
+    _require(
+        data.family == "grid" or not data.test_letters,
+        f"data.family={data.family} shows no data.test_letters: leave those empty, and set "
+        "data.test_families",
+    )
+    _require(
+        data.family not in data.test_families,
+        f"{data.family} is both data.family and one of data.test_families, so it would not be new",
+    )
     if data.test_luminances:
         pairs = evolve(data, luminances=data.test_luminances).luminance_pairs
-        _require(pairs, f"data.test_luminances needs two different values{apart}")
+        _require(pairs, f"data.test_luminances needs {_two_values(data)}")
         _require(
             not set(pairs) & set(data.luminance_pairs),
             "data.luminances and data.test_luminances share a pair, so the test luminances would "
@@ -89,6 +120,7 @@ def _check_model(config: Config) -> None:
         "or set data.gaze=uniform",
     )
     if ventral:
+        _require(data.family == "grid", "a ventral network needs letters: data.family=grid")
         _require(ventral.letters, "ventral.letters needs at least one letter")
         _require(
             not ventral.maps or len(ventral.maps) == len(ventral.strides),

@@ -35,6 +35,15 @@ def one_of(*choices: str) -> Any:
     return _field(choices[0], f"one of {', '.join(choices)}", _word, in_(choices))
 
 
+def some_of(*choices: str) -> Any:
+    """Words, each once; by default none."""
+
+    def words(value: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(_word, _items(value))))
+
+    return _field((), f"any of {', '.join(choices)}", words, deep_iterable(in_(choices)))
+
+
 def word(default: str, valid: str) -> Any:
     return _field(default, valid, _word)
 
@@ -43,10 +52,19 @@ def flag(default: bool) -> Any:
     return _field(default, "true or false", pipe(_word, to_bool))
 
 
-def letters(alphabet: str, default: str, note: str) -> Any:
-    """Capitals, each once."""
-    valid = f"letters from {alphabet} ({note})"
-    return _field(default, valid, _capitals, deep_iterable(in_(alphabet)))
+def letters(alphabet: str, default: str, note: str, alternative: str = "") -> Any:
+    """Capitals, each once; or else the word `alternative`."""
+
+    def convert(value: Any) -> str:
+        if alternative and _word(value) == alternative:
+            return alternative
+        typed = "".join(map(str, _items(value))).upper()
+        if set(typed) - set(alphabet):
+            raise ValueError
+        return "".join(dict.fromkeys(typed))
+
+    valid = f"letters from {alphabet} ({note})" + (f", or {alternative}" if alternative else "")
+    return _field(default, valid, convert)
 
 
 def _field(default: Any, valid: str, convert: Callable[[Any], Any], *checks: Any) -> Any:
@@ -76,11 +94,6 @@ def _whole_number(value: Any) -> int:
     if not _number(value).is_integer():
         raise ValueError
     return int(_number(value))
-
-
-def _capitals(value: Any) -> str:
-    typed = "".join(map(str, _items(value))).upper()
-    return "".join(dict.fromkeys(typed))
 
 
 def _items(value: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from zsc.config import fields
-from zsc.config.fields import between, flag, one_of, word
+from zsc.config.fields import between, flag, one_of, some_of, word
 
 # Five rows of four pixels: one hex digit a row, top first, high bit on the left.
 GLYPHS = {
@@ -16,6 +16,12 @@ GLYPHS = {
     "U": "99996", "Y": "AA444", "Z": "F124F",
 }  # fmt: skip
 DISTRACTER = "A"
+LETTER_HEIGHT, LARGEST_ITEM = 5, 7  # pixels
+GENERATED = "generated"
+FAMILIES = (
+    *("discs", "rings", "crosses", "triangles", "letters"),
+    *("squares", "frames", "diamonds", "saltires", "digits"),  # recipes are chosen on these
+)
 MAX_SEED = 2**31 - 1
 glyphs = partial(
     fields.letters, "".join(GLYPHS).replace(DISTRACTER, ""), note="A is the distracter"
@@ -34,16 +40,21 @@ class DataConfig:
     luminances: tuple[float, ...] = between(0, 1, (0.1, 0.4, 0.7))
     test_luminances: tuple[float, ...] = between(0, 1, (0.3, 0.6, 0.9))
     contrast: float = between(0, 1, 0.0)  # the exact luminance difference; 0 allows any
+    min_contrast: float = between(0, 1, 0.0)
     noise: float = between(0, 10, 0.05)
+    noise_spread: float = between(0, 1, 0.0)  # a scene's noise is uniform in noise × (1 ± this)
+    family: str = one_of("grid", GENERATED, *FAMILIES)  # the letters above, or scattered shapes
+    test_families: tuple[str, ...] = some_of(*FAMILIES)
+    item_size: tuple[int, ...] = between(3, LARGEST_ITEM, (LETTER_HEIGHT,))  # each item draws one
     grid: int = between(2, 12, 6)
     min_count: int = between(0, 144, 1)
-    max_count: int = between(1, 144, 5)
+    max_count: int = between(0, 144, 5)
     min_distracters: int = between(0, 143, 0)
     max_distracters: int = between(0, 143, 0)
     min_kinds: int = between(1, 20, 1)  # different target letters within one scene
     max_kinds: int = between(1, 20, 1)
     glimpses: int = between(1, 256, 12)
-    gaze: str = one_of("items", "bounded", "uniform", "centre", "custom")
+    gaze: str = one_of("items", "bounded", "uniform", "centre", "saliency", "custom")
     fixed_share: float = between(0, 1, 0.0)  # of scenes seen from the centre alone
     covert: bool = flag(True)  # whether those scenes keep the positions of free viewing
 
@@ -64,6 +75,7 @@ class DataConfig:
     def luminance_pairs(self) -> list[tuple[float, float]]:
         """Every (foreground, background) that a scene may have."""
         pairs = [(a, b) for a in self.luminances for b in self.luminances if a != b]
+        pairs = [(a, b) for a, b in pairs if abs(a - b) > self.min_contrast - 1e-9]
         return [
             (a, b) for a, b in pairs if not self.contrast or abs(abs(a - b) - self.contrast) < 1e-9
         ]
@@ -109,7 +121,7 @@ class VentralConfig:
 
     seed: int = between(0, MAX_SEED, 0)
     scenes: int = between(1, 1_000_000, 40_000)
-    letters: str = glyphs("BCDEFGHJ")
+    letters: str = glyphs("BCDEFGHJ", alternative=GENERATED)
     test_luminances: bool = flag(True)  # whether half of its scenes have the test luminances
     maps: tuple[int, ...] = between(1, 1024, (10, 10, 10))
     strides: tuple[int, ...] = between(1, 3, (1, 1, 1))

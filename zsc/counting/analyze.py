@@ -13,9 +13,9 @@ from zsc.analysis import footprint
 from zsc.analysis.cache import cached_battery
 from zsc.analysis.suite import Tables
 from zsc.counting.runs.run import Run
-from zsc.errors import ZscError, choose
+from zsc.errors import ZscError
 from zsc.report.progress import QUIET, Progress
-from zsc.stimuli import gaze, splits
+from zsc.stimuli import chosen_split, gaze
 
 CURVE_POINTS = 300
 UNTRAINED = (
@@ -30,13 +30,6 @@ UNTRAINED = (
 )
 
 
-def chosen_split(run: Run, split: str | None = None) -> str:
-    """`split`, or by default the paper's OOD both, or else the nearest that the task has."""
-    known = splits(run.config.data)
-    order = ("ood-both", "ood-shape", "ood-luminance", "free", "validation")
-    return choose("split", split or next(name for name in order if name in known), known)
-
-
 def unit_tables(
     run: Run, split: str | None = None, halvings: int = 1000, progress: Progress = QUIET
 ) -> Tables:
@@ -45,7 +38,7 @@ def unit_tables(
     Tables named `untrained_…` hold the same for each seed's initial weights. A seed that cannot
     be analysed (it diverged, say) is named in "skipped" with the reason.
     """
-    split, config = chosen_split(run, split), run.config
+    split, config = chosen_split(run.config.data, split), run.config
     trials = config.data.train_size if split == "train" else config.data.test_size
     times = config.data.glimpses if config.model.kind == "rnn" else 1
     shape = trials, times, config.model.hidden
@@ -96,7 +89,7 @@ def development_tables(run: Run) -> Tables:
 def solvable(run: Run) -> bool:
     """Whether the symbolic solver's assumptions hold for this run's scenes."""
     data = run.config.data
-    plain = not (data.max_distracters or data.fixed_share)
+    plain = not (data.max_distracters or data.fixed_share) and data.family == "grid"
     return data.gaze == "bounded" and data.min_count > 0 and plain
 
 
@@ -104,7 +97,6 @@ def integration_table(run: Run, split: str | None = None) -> pd.DataFrame:
     """Each seed's accuracy by the symbolic solver's integration score."""
     if not solvable(run):
         raise ZscError("the solver needs simple counting, from 1 up, with data.gaze=bounded")
-    split = chosen_split(run, split)
     scenes = run.scenes(split)
     slots, reach = gaze.slot_centres(scenes.data.grid), gaze.reach(scenes.data)
     scores = analysis.solve(scenes.points, scenes.proximity.sum(axis=-1), slots, reach).score

@@ -9,6 +9,8 @@ from typing import Any
 import pandas as pd
 
 from zsc import deadline, devices
+from zsc.config.values import combinations, labels
+from zsc.counting.own_files import reopen
 from zsc.counting.runs.folder import RunFolder
 from zsc.counting.runs.naming import passed_over
 from zsc.counting.runs.run import Run
@@ -19,8 +21,9 @@ from zsc.counting.sweeps import planning
 from zsc.counting.sweeps.forecast import forecast
 from zsc.counting.sweeps.jobs import Job, check_jobs, checked_seeds, in_blocks, train_jobs
 from zsc.counting.sweeps.planning import RUNS, Folder, Seeds
-from zsc.counting.terminal import show_accuracy, show_faults, spread
+from zsc.counting.terminal import show_accuracy, show_faults, show_tests, spread
 from zsc.errors import ZscError
+from zsc.models import KINDS
 from zsc.report.progress import Progress
 from zsc.store.files import atomic
 from zsc.store.space import writable
@@ -70,6 +73,7 @@ def resume(
     devices.keep_freed_memory()
     with deadline.limit(time_limit):
         files = RunFolder(Path(folder).expanduser())
+        files.load_network()
         numbers = checked_seeds(files.seeds() if seeds is None else seeds)
         return _sweep(Job(files.read()[0], files, numbers), Progress(quiet), advice="")
 
@@ -91,30 +95,37 @@ def grid(
     Returns the metrics of all, with a column for each key and one for the run folder.
     """
     devices.keep_freed_memory()
+    from zsc.counting.pages.variations import GRID, grid_report  # Matplotlib is slow to import
+    from zsc.report.page import check_page, write_html
+
     with deadline.limit(time_limit):
-        points, seeds = planning.grid_points(values), planning.chosen_seeds(seeds)
+        points, seeds = combinations(values), planning.chosen_seeds(seeds)
         recipe = planning.chosen_recipe(recipe, out=out)
         configs = resolve_grid(task, model, recipe, overrides or {}, points)
         title = configs[0].task, configs[0].model_name
         root = Path(out).expanduser() if out else RUNS / "-".join([*title, recipe, "grid"])
-        jobs = planning.jobs_in(root, configs, seeds)
+        jobs = planning.jobs_in(root, configs, seeds, points[0])
+        if writable(root):
+            check_page(root / "report.html")
         progress = Progress(quiet)
         _finish(jobs, f"{', '.join(title)}, {len(jobs)} settings", progress)
 
     tables, rows = [], []
     for point, job in zip(points, jobs, strict=True):
         run = Run(job.folder.path, seeds)
-        labels = {key: str(v) if isinstance(v, tuple) else v for key, v in point.items()}
-        tables.append(run.metrics.assign(**labels, run=str(job.folder.path)))
+        tables.append(run.metrics.assign(**labels(point), run=str(job.folder.path)))
         summary = run.summary()
-        rows.append(labels | dict(summary["mean"].combine(summary["std"], spread)))
+        rows.append(labels(point) | dict(summary["mean"].combine(summary["std"], spread)))
         show_faults(run, progress)
     table = pd.concat(tables, ignore_index=True)
+    table = table.astype({key: str for key in points[0] if table[key].dtype == object})
     if writable(root):
-        with atomic(root / "grid.parquet") as scratch:
+        with atomic(root / GRID) as scratch:
             table.to_parquet(scratch)
+        page = grid_report(root)
+        write_html(root / "report.html", page.title, page.summary, page.sections)
     progress.table(pd.DataFrame(rows, dtype=object))
-    progress.say(f"% correct, mean ± SD. Every epoch and seed is in {root / 'grid.parquet'}.")
+    progress.say(f"% correct, mean ± SD. Saved in {root}: grid.parquet and report.html.")
     return table
 
 
@@ -149,6 +160,7 @@ def study(
         _finish(jobs, f"{file.name}, {len(jobs)} condition{'s' * (len(jobs) > 1)}", progress)
         result = tabulate(file, jobs, folder)
     show_accuracy(result.runs, progress)
+    show_tests(result.tests, progress)
     progress.say(f"Saved in {folder}: summary.csv, tests.csv and seeds.csv.")
     return result
 
@@ -176,6 +188,8 @@ def _on_cluster(jobs: list[Job], slurm: Slurm, logs: Path, progress: Progress) -
 
 def _on_node(job: Job) -> None:
     devices.keep_freed_memory()
+    if job.config.model.kind not in KINDS:
+        reopen(job.config.model.kind)
     _finish([job], f"Seeds {job.seeds} of {job.folder.path}", Progress(), advice="")
 
 
@@ -197,8 +211,12 @@ def _finish(jobs: list[Job], title: str, progress: Progress, advice: str = _ADVI
         progress.say(expected)
     runs = train_jobs(jobs, progress)
     from zsc.counting.pages.curves import save_curves  # Matplotlib is slow to import
+    from zsc.report.fonts import MissingFont
 
     for run in runs:
         if writable(run.folder):
-            save_curves(run)
+            try:
+                save_curves(run)
+            except MissingFont as error:  # the training is worth more than its picture
+                progress.say(f"curves.png is left out: {error}.")
     return runs

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from zsc.config import Config
+from zsc.config import Config, DataConfig
+from zsc.config.schema import GENERATED
 from zsc.stimuli import splits
 
 
@@ -18,13 +19,20 @@ def seen_by_layer(config: Config) -> dict[str, Seen]:
     if config.ventral and config.pretrain:
         extra = data.test_luminances if config.ventral.test_luminances else ()
         luminances = frozenset(data.luminances + extra)
-        seen["ventral network"] = Seen(frozenset(config.ventral.letters), luminances)
+        generated = config.ventral.letters == GENERATED
+        letters = data.letters if generated else config.ventral.letters
+        seen["ventral network"] = Seen(frozenset(letters), luminances)
     return seen
 
 
-def exposure(config: Config, split: str) -> str:
-    """Which layers have seen what `split` means to be new; empty unless it is an OOD split."""
-    scenes = splits(config.data)[split]
+def exposure(config: Config, split: str, changed: DataConfig | None = None) -> str:
+    """Which layers have seen what `split` means to be new; empty unless it is an OOD split.
+
+    `changed` holds the settings of its scenes, if they are not the run's own.
+    """
+    scenes = changed or splits(config.data)[split]
+    if split in config.data.test_families:
+        return "" if scenes.family == config.data.family else "new to every layer"
     letters = set(scenes.letters) if split in ("ood-shape", "ood-both") else set()
     luminances = set(scenes.luminances) if split in ("ood-luminance", "ood-both") else set()
     if not letters and not luminances:

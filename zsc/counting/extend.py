@@ -6,6 +6,7 @@ from typing import Any
 import jax
 
 from zsc.config.values import parse
+from zsc.counting.own_files import SOURCES
 from zsc.counting.presets import MODELS, TASKS
 from zsc.errors import ZscError
 from zsc.models import KINDS, Counter
@@ -22,11 +23,12 @@ def add_model(name: str, settings: Mapping[str, Any], network: type[Counter] | N
     """Name a set of departures from the dual-stream model, with a network class if it is new."""
     name, settings = _checked(name), parse(settings)
     if network:
-        if name in KINDS:
+        if KINDS.get(name, network) is not network or (name in KINDS and name not in SOURCES):
             jax.clear_caches()  # programs compiled from its helper functions as they were
         KINDS[name] = network
         settings["model.kind"] = name
     MODELS[name] = settings
+    SOURCES.pop(name, None)
 
 
 def _checked(name: str) -> str:

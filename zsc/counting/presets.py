@@ -14,12 +14,28 @@ _GAZE: Settings = {
     "data.max_count": 6,
     "data.fixed_share": 0.5,
 }
+_VARIED: Settings = {
+    "data.family": "generated",
+    "data.test_families": ("discs", "rings", "crosses", "triangles", "letters"),
+    "data.test_letters": "",
+    "data.item_size": (3, 4, 5, 6, 7),
+    "data.luminances": tuple(tenth / 10 for tenth in range(11)),
+    "data.test_luminances": (),
+    "data.min_contrast": 0.3,
+    "data.noise": 0.06,
+    "data.noise_spread": 1,
+    "data.min_count": 0,
+    "data.max_count": 8,
+    "data.glimpses": 16,
+    "data.gaze": "saliency",
+}
 TASKS: dict[str, Settings] = {
     "simple": {},
     "distracters": {"data.max_distracters": 2},
     "gaze-simple": _GAZE,
     "gaze-distracters": _GAZE | {"data.min_distracters": 1, "data.max_distracters": 3},
     "coherence": {"data.max_kinds": 4},
+    "varied": _VARIED,
 }
 
 _WHOLE_IMAGE: Settings = {"model.contents": "image", "model.positions": False}

@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from zsc.config.checks import check
-from zsc.config.schema import Config
+from zsc.config.schema import GENERATED, Config
 from zsc.config.values import build, parse
+from zsc.counting.own_files import model_name
 from zsc.counting.presets import MODELS, RECIPES, TASKS, Settings
 from zsc.errors import ZscError, choose
 
@@ -62,7 +63,7 @@ def changes(config: Config) -> Settings:
 def _names(task: str, model: str, recipe: str) -> tuple[str, str, str]:
     return (
         choose("task", task, TASKS),
-        choose("model", model, MODELS),
+        model_name(model),
         choose("recipe", recipe, RECIPES),
     )
 
@@ -73,11 +74,12 @@ def _stack(task: str, model: str, recipe: str, own: Settings) -> Settings:
     outline = build(task, model, recipe, chosen)
     data = outline.data
 
-    # Two defaults follow from the scenes.
+    # Some defaults follow from other settings.
     contents = chosen.get("model.contents", "ventral" if data.max_distracters else "glimpses")
     settings = _PRETRAINING | {
         "model.contents": contents,
         "ventral.letters": data.letters + data.test_letters,
+        "ventral.test_luminances": chosen.get("ventral.letters") != GENERATED,
     }
     kind = outline.model.kind
     for part in ("all", kind, contents, f"{kind} on {contents}", f"task {task}"):

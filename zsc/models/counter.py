@@ -8,11 +8,13 @@ import jax
 import jax.numpy as jnp
 import optax
 from jax.typing import DTypeLike
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from zsc.config import DataConfig, ModelConfig, VentralConfig
 from zsc.kernels.recurrence import leaky
 from zsc.models.layers import Batch, dense, standard
+
+LAYER = "layer "  # before the name of each sown layer, which its weights may have too
 
 
 class Output(NamedTuple):
@@ -59,6 +61,18 @@ class Counter(nn.Module):
         return {"loss": loss, "confusion": truth[:, :, None] * answer[:, None, :]}
 
     @nn.nowrap
+    def named(self, name: str, x: Float[Array, "*glimpse scene unit"]) -> Array:
+        """`x`, as a layer that `run.record` can read and `run.lesion` can silence."""
+        if (silenced := self.silenced(name)) is not None:
+            x = jnp.where(silenced, 0, x)
+        self.sow("intermediates", LAYER + name, x)
+        return x
+
+    @nn.nowrap
+    def silenced(self, name: str) -> Bool[Array, " unit"] | None:
+        return self.get_variable("lesions", name)
+
+    @nn.nowrap
     def pixels(self, luminance: Array) -> Array:
         luminance = luminance.astype(jnp.float32)
         return (standard(luminance) if self.model.standardise else luminance).astype(self.dtype)
@@ -68,5 +82,7 @@ class Counter(nn.Module):
         """The map, then the number without a bias; the number in float32."""
         map_logits = dense("map", features, self.data.slots).astype(jnp.float32)
         occupancy = jax.nn.sigmoid(map_logits) if self.model.map_loss else leaky(map_logits)
-        number_logits = dense("number", occupancy, len(self.data.counts), bias=False)
+        number_logits = dense(
+            "number", self.named("map", occupancy), len(self.data.counts), bias=False
+        )
         return Output(hidden, map_logits, number_logits)

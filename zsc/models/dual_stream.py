@@ -27,10 +27,12 @@ class DualStream(Counter):
         if model.positions:
             streams.append(by_pixel(self.where, batch["positions"], self.data.shape))
         if model.contents != "none":
-            streams.append(self.what(batch, train))
-        joint = leaky(layers.dense_on_streams("joint", streams, model.hidden))
-        hidden = layers.recurrent("recurrent", joint, self.data.glimpses, model.xavier, every)
-        out = dense("out", hidden, model.hidden, model.xavier)
+            streams.append(self.named("contents", self.what(batch, train)))
+        joint = self.named("joint", leaky(layers.dense_on_streams("joint", streams, model.hidden)))
+        steps, silenced = self.data.glimpses, self.silenced("hidden")
+        hidden = layers.recurrent("recurrent", joint, steps, model.xavier, every, silenced)
+        hidden = self.named("hidden", hidden)
+        out = self.named("out", dense("out", hidden, model.hidden, model.xavier))
         return self.read_out(hidden, dropout(out, model.dropout, train))
 
     @nn.nowrap
@@ -39,7 +41,8 @@ class DualStream(Counter):
         if self.model.standardise or self.model.spread:
             positions = (positions - 0.5) * 4
         layer = layers.edges if self.model.spread else dense
-        return leaky(layer("position", positions.astype(self.dtype), self.model.hidden // 2))
+        x = layer("position", positions.astype(self.dtype), self.model.hidden // 2)
+        return self.named("position", leaky(x))
 
     @nn.nowrap
     def what(self, batch: Batch, train: bool) -> Array:

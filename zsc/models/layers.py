@@ -54,13 +54,18 @@ def dense_on_streams(name: str, streams: list[Array | tables.Table], units: int)
     return tables.joined(streams, kernel, bias)
 
 
-def recurrent(name: str, x: Array, steps: int, xavier: bool, every: bool) -> Array:
+def recurrent(
+    name: str, x: Array, steps: int, xavier: bool, every: bool, silenced: Array | None = None
+) -> Array:
     """hidden = leaky([x, hidden] @ kernel + bias): its last value, or its value after `every` step.
 
     `x` is [step, scene, unit]; or [scene, unit], which is fed at each of so many `steps`.
+    `silenced` units stay at zero throughout, so that the others never hear from them.
     """
     units = x.shape[-1]
     kernel, bias = Weights((2 * units, units), xavier, name=name)(x.dtype)
+    if silenced is not None:
+        kernel, bias = jnp.where(silenced, 0, kernel), jnp.where(silenced, 0, bias)
     drive, feedback = matmul(x, kernel[:units]) + bias, kernel[units:]
     if drive.ndim == 2:
         drive = jnp.broadcast_to(drive, (steps, *drive.shape))

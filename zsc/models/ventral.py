@@ -6,6 +6,7 @@ from jax.typing import DTypeLike
 from jaxtyping import Array, Float
 
 from zsc.config import VentralConfig
+from zsc.config.schema import GENERATED
 from zsc.kernels.recurrence import leaky
 from zsc.models.layers import Batch, Convolution, convolutions, dense, dropout, standard
 from zsc.stimuli.cells import pooling
@@ -28,6 +29,8 @@ class Ventral(nn.Module):
         """The features that go on to the counter, and the proximities predicted from them."""
         config = self.config
         x = glimpses.reshape(-1, glimpses.shape[-1]).astype(jnp.float32)
+        if config.letters == GENERATED and not self.cells:  # cells are centred already
+            x -= x.mean(axis=-1, keepdims=True)  # so that new luminances look like the old
         x = (standard(x) if self.standardise and not self.cells else x).astype(self.dtype)
         if config.maps:
             layers = [

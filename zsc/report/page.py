@@ -24,7 +24,7 @@ SIGNATURE = b'<meta name="generator" content="zsc">'
 class Picture:
     figure: Figure
     caption: str
-    name: str = "figure"  # of its file, where it is also saved alone
+    name: str = ""  # of its file, where it is also saved alone; by default after its section
 
     @cached_property
     def png(self) -> bytes:

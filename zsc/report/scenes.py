@@ -10,7 +10,7 @@ from zsc.analysis.spatial import fixation_offsets
 from zsc.models import Output
 from zsc.report.style import ORANGE, RED, SKY, panels, styled
 from zsc.stimuli import LetterScenes, log_polar
-from zsc.stimuli.gaze import slot_centres, to_pixels
+from zsc.stimuli.gaze import to_pixels
 
 SHOWN = 6  # glimpses in a row
 
@@ -28,7 +28,7 @@ def example(scenes: LetterScenes, among: np.ndarray | bool = True) -> int:
 def offsets(scenes: LetterScenes) -> Float[np.ndarray, "fixation 2"]:
     """Free fixations from their nearest item, as fractions of the image's width and height."""
     size = np.array(scenes.data.shape[::-1])
-    slots = to_pixels(slot_centres(scenes.data.grid), scenes.data.grid) / size
+    slots = to_pixels(scenes.centres[:5000], scenes.data.grid) / size
     points = to_pixels(scenes.points, scenes.data.grid) / size
     return fixation_offsets(points[:5000], slots, scenes.letters[:5000] > 0)
 
@@ -91,6 +91,12 @@ def filling_map(scenes: LetterScenes, index: int, output: Output) -> Figure:
     return figure
 
 
+def draw_map(axes: Axes, logits: Float[np.ndarray, " slot"], grid: int) -> None:
+    axes.imshow(special.expit(logits).reshape(grid, grid).T, cmap="Blues", vmin=0, vmax=1)
+    axes.set(xticks=[], yticks=[])
+    axes.spines[:].set(visible=True, color="#d8dee4")
+
+
 def draw_filling_map(
     axes: np.ndarray, steps: np.ndarray, scenes: LetterScenes, index: int, output: Output
 ) -> None:
@@ -100,11 +106,8 @@ def draw_filling_map(
     for (top, bottom), step in zip(axes.T, steps, strict=True):
         draw_scene(top, image, path[: step + 1])
         top.set_title(f"Glimpse {step + 1}", fontsize=8)
-        belief = special.expit(output.map_logits[index, step]).reshape(grid, grid).T
-        bottom.imshow(belief, cmap="Blues", vmin=0, vmax=1)
+        draw_map(bottom, output.map_logits[index, step], grid)
         bottom.plot(*targets, "o", color=ORANGE, markersize=min(3.5, 20 / grid))
-        bottom.set(xticks=[], yticks=[])
-        bottom.spines[:].set(visible=True, color="#d8dee4")
         bottom.set_xlabel(
             f"says {scenes.data.counts[output.number_logits[index, step].argmax()]}", fontsize=8
         )

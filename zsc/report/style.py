@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from zsc.analysis.statistics import Estimate, mean_estimate, mean_interval
+from zsc.report.fonts import choose_fonts
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = (
@@ -30,6 +31,8 @@ BLUE, ORANGE, GREEN, PINK, SKY, RED = (
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 GREY, INK = "#8a8f98", "#1f2328"
 
+# With the entry of each one's metadata that would keep two saved copies from being equal.
+FORMATS = {"png": "Software", "pdf": "CreationDate", "svg": "Date"}
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.right": False,
@@ -41,7 +44,9 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.title_fontsize": 8,
     "lines.markersize": 4,
+    "pdf.fonttype": 42,  # text stays text, here and in SVG, so that it can be edited
     "savefig.dpi": 150,
+    "svg.fonttype": "none",
     "text.parse_math": False,  # a $ in a user's name stays a $; so label log axes yourself
 }
 
@@ -66,11 +71,16 @@ def panels(
 
 
 @styled
-def png(figure: Figure) -> bytes:
-    """The figure as a PNG file's contents."""
+def saved(figure: Figure, form: str) -> bytes:
+    """The figure as the contents of a file in one of the `FORMATS`."""
+    choose_fonts(figure)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", metadata={"Software": None})
+    figure.savefig(buffer, format=form, metadata={FORMATS[form]: None})
     return buffer.getvalue()
+
+
+def png(figure: Figure) -> bytes:
+    return saved(figure, "png")
 
 
 def count_colours(counts: Any, colour_map: str = "plasma") -> dict[int, Any]:

@@ -54,7 +54,7 @@ def cached(
         return np.lib.format.open_memmap(path, mode="r")
 
 
-def by_page(page: Callable[[slice], np.ndarray], scenes: int) -> Iterator[np.ndarray]:
+def by_page[T](page: Callable[[slice], T], scenes: int) -> Iterator[T]:
     """`page(rows)` for each page of so many scenes, in order, computed a few at a time."""
     at_once = min(cores(), 4)  # each page in flight holds its own working memory
     with ThreadPoolExecutor(at_once) as pool:

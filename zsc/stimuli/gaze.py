@@ -1,7 +1,7 @@
 """Where the eye lands. Gaze lives in a unit square, as (x, y); glimpses are taken at pixels."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -19,6 +19,7 @@ Gaze = Callable[["LetterScenes", np.random.Generator], Points]  # scenes in, fix
 # A user's function: (random generator, item centres [item, 2], glimpses) -> [glimpse, 2]
 Policy = Callable[[np.random.Generator, np.ndarray, int], ArrayLike]
 
+MARGIN = 3  # pixels between the unit square and each edge of the image
 JITTER = 0.074 / 0.16  # SD of the `items` policy, in slot spacings
 BOUND = 0.57  # cut-off of the `bounded` policy on each axis, in slot spacings; its SD is half that
 
@@ -40,7 +41,11 @@ def reach(data: DataConfig) -> float:
 
 
 def to_pixels(points: Float[np.ndarray, "... 2"], grid: int) -> Int[np.ndarray, "... 2"]:
-    return np.rint(points * (6 * grid, 7 * grid) + 3).astype(np.int32)
+    return np.rint(points * (6 * grid, 7 * grid) + MARGIN).astype(np.int32)
+
+
+def from_pixels(pixels: Float[np.ndarray, "... 2"], grid: int) -> Float[np.ndarray, "... 2"]:
+    return ((pixels - MARGIN) / (6 * grid, 7 * grid)).astype(np.float32)
 
 
 def proximity(
@@ -87,35 +92,37 @@ def near_items(scenes: "LetterScenes", rng: np.random.Generator) -> Points:
     items = occupied.sum(axis=1, keepdims=True)
     in_turn = np.argsort(rng.random(occupied.shape) - occupied, axis=1)
     turns = rng.permuted(np.arange(data.glimpses) % np.maximum(items, 1), axis=1)
-    centres = slot_centres(data.grid)[np.take_along_axis(in_turn, turns, axis=1)]
+    slots = np.take_along_axis(in_turn, turns, axis=1)
+    centres = np.take_along_axis(scenes.centres, slots[..., None], axis=1)
 
-    # Redrawing until inside a box is a normal truncated on each axis: invert its distribution.
     sd, cut = JITTER * spacing(data.grid), np.inf
     if data.gaze == "bounded":
         cut = BOUND * spacing(data.grid)
         sd = cut / 2
+    points = jittered(centres, sd, draws, cut)
+    return np.where(items[..., None] > 0, points, draws).astype(np.float32)
+
+
+def jittered(centres: Points, sd: Any, draws: Points, cut: float = np.inf) -> Points:
+    """Gaussian jitter from uniform `draws`, within `cut` of the centres and in the unit square.
+
+    Redrawing until inside a box is a normal truncated on each axis: invert its distribution.
+    """
+    centres = centres.clip(0, 1)
     low = ndtr(np.maximum(-centres, -cut) / sd)
     high = ndtr(np.minimum(1 - centres, cut) / sd)
-    jittered = centres + sd * ndtri(low + draws * (high - low))
-    return np.where(items[..., None] > 0, jittered, draws).astype(np.float32)
-
-
-GAZES: dict[str, Gaze] = {
-    "items": near_items,
-    "bounded": near_items,
-    "uniform": uniform,
-    "centre": centre,
-}
+    return centres + sd * ndtri(low + draws * (high - low))
 
 
 def scene_by_scene(policy: Policy) -> Gaze:
     """A user's function, called once a scene with its items in random order."""
 
     def look(scenes: "LetterScenes", rng: np.random.Generator) -> Points:
-        centres, shape = slot_centres(scenes.data.grid), (scenes.data.glimpses, 2)
+        centres, shape = scenes.centres, (scenes.data.glimpses, 2)
         points = np.empty((len(scenes), *shape), np.float32)
         for scene, occupied in enumerate(scenes.letters > 0):
-            chosen = np.asarray(policy(rng, rng.permutation(centres[occupied]), shape[0]), float)
+            items = rng.permutation(centres[scene, occupied].clip(0, 1))
+            chosen = np.asarray(policy(rng, items, shape[0]), float)
             if chosen.shape != shape:
                 raise ZscError(f"the gaze function must return shape {shape}, not {chosen.shape}")
             points[scene] = chosen

@@ -12,12 +12,14 @@ from zsc.stimuli.retina import retina
 Images = Shaped[np.ndarray, "image y x"]
 
 
-def checked_images(images: ArrayLike) -> Images:
+def checked_images(images: ArrayLike, colour: bool = False) -> Images:
     """A user's images, checked but not converted: give `luminances` a page of them at a time."""
     array = as_array("images", images)
-    if not is_real(array) or array.ndim != 3 or min(array.shape[1:]) < 2:
+    rgb = colour and array.shape[3:] == (3,)
+    if not is_real(array) or array.ndim != 3 + rgb or min(array.shape[1:3]) < 2:
         raise ZscError(
-            f"images must be numbers of shape [image, y, x], not {array.dtype} {array.shape}"
+            f"images must be numbers of shape [image, y, x]{' or [image, y, x, 3]' * colour}, "
+            f"not {array.dtype} {array.shape}"
         )
     low, high = (float(array.min()), float(array.max())) if array.size else (0, 0)
     if not np.isfinite([low, high]).all():

@@ -18,6 +18,7 @@ from zsc.stimuli import cache
 from zsc.stimuli.cells import pooling
 from zsc.stimuli.letters import LetterScenes, stream
 from zsc.stimuli.retina import retina
+from zsc.stimuli.saliency import look_at
 from zsc.stimuli.scenes import Scenes, pages
 from zsc.store.arrays import Arrays
 from zsc.store.files import digest
@@ -122,38 +123,44 @@ class Encoder:
             return {}
         return {"positions": (attended / self.config.data.shape[::-1]).astype(np.float32)}
 
-    def pages(self, scenes: Scenes) -> Iterator[tuple[slice, Arrays]]:
-        """The inputs for any scenes, a page at a time. Letter scenes come from the cache."""
-        if isinstance(scenes, LetterScenes):
+    def pages(self, scenes: Scenes, cached: bool = True) -> Iterator[tuple[slice, Arrays]]:
+        """The inputs for any scenes, a page at a time. Letter scenes may come from the cache."""
+        if isinstance(scenes, LetterScenes) and cached:
             arrays = self.arrays(scenes)
             for page in pages(len(scenes)):
                 yield page, {name: array[page] for name, array in arrays.items()}
             return
-        fixations = self._checked_fixations(scenes)
-        for page in pages(len(scenes)):
-            inputs = self.positions(fixations[page])
-            if self.view:
-                inputs[self.view.name] = self.see(scenes, fixations, page)
-            yield page, inputs
+        fixations = self._fixations(scenes)
+        attended = self._attended(scenes) if isinstance(scenes, LetterScenes) else fixations
 
-    def _checked_fixations(self, scenes: Scenes) -> np.ndarray:
+        def inputs(page: slice) -> Arrays:
+            view = {self.view.name: self.see(scenes, fixations, page)} if self.view else {}
+            return view | self.positions(attended[page])
+
+        yield from zip(pages(len(scenes)), cache.by_page(inputs, len(scenes)), strict=True)
+
+    def _fixations(self, scenes: Scenes) -> np.ndarray:
+        """The scenes' own, or else from their images."""
         data, model = self.config.data, self.config.model
         if (shape := scenes.images(0, 1).shape[1:]) != data.shape:
             raise ZscError(f"this run takes images of shape {data.shape}, not {shape}")
         if scenes.fixations is not None:
             return scenes.fixations
-        if model.contents != "image" or model.positions:
-            raise ZscError(f"{self.config.model_name} needs fixations as well as images")
-        return np.zeros((len(scenes), 0, 2), int)
+        if model.contents == "image" and not model.positions:
+            return np.zeros((len(scenes), 0, 2), int)
+        return look_at(scenes, data.glimpses)
 
-    def arrays(self, scenes: LetterScenes) -> Arrays:
-        """A split's inputs and labels; the large ones come memory-mapped from the cache."""
+    def _attended(self, scenes: LetterScenes) -> np.ndarray:
         attended = scenes.attended
         if self.config.model.misaligned:
             order = stream(scenes.data, scenes.split, "misalign").random(attended.shape[:2])
             attended = np.take_along_axis(attended, order.argsort(axis=1)[..., None], axis=1)
+        return attended
+
+    def arrays(self, scenes: LetterScenes) -> Arrays:
+        """A split's inputs and labels; the large ones come memory-mapped from the cache."""
         arrays = {"count": scenes.count.astype(np.int32), "map": scenes.target_map}
-        arrays |= self.positions(attended)
+        arrays |= self.positions(self._attended(scenes))
         if self.view:
             name, shape, dtype = self.view
             what = f"{name}{shape[-1]}" if self.config.model.cells else name

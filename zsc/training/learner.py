@@ -52,6 +52,10 @@ def initial_params(network: Counter | Ventral, seed: Array, data: Batch) -> Any:
     return network.init(_key(seed, _WEIGHTS), batch, False, method="score")["params"]
 
 
+def total_steps(train: TrainConfig, size: int) -> int:
+    return train.epochs * max(1, size // train.batch_size)  # the short last batch is dropped
+
+
 @dataclass(frozen=True)
 class Learner:
     """All that a compiled training program depends on."""
@@ -66,11 +70,11 @@ class Learner:
 
     @property
     def steps_per_epoch(self) -> int:
-        return self.size // self.batch_size  # the short last batch is dropped
+        return self.steps // self.train.epochs
 
     @property
     def steps(self) -> int:
-        return self.train.epochs * self.steps_per_epoch
+        return total_steps(self.train, self.size)
 
     @classmethod
     def of(cls, network: Counter | Ventral, train: TrainConfig, size: int) -> "Learner":

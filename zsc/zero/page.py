@@ -9,7 +9,7 @@ import pandas as pd
 from zsc.analysis.suite import Tables
 from zsc.hcnn import NETWORKS
 from zsc.hcnn.network import ARCHITECTURES
-from zsc.report.page import Picture, Section, Table, check_page, write_html
+from zsc.report.page import Picture, Report, Section, Table, check_page, write_html
 from zsc.report.verdicts import RULE, Verdict, verdict_table
 from zsc.stimuli.dots import NARROW, SETS, WIDE, WIDE_RADIUS
 from zsc.store.folders import ZERO
@@ -32,8 +32,13 @@ HEADLINES = ("tuned", "trained", "zero", "log_code", "matching", "naming")
 
 def write_page(folder: Path) -> Path:
     """Write `report.html` in a finished study's folder."""
-    manifest, tables = _read(folder)
     check_page(folder / "report.html")
+    page = zero_report(folder)
+    return write_html(folder / "report.html", page.title, page.summary, page.sections)
+
+
+def zero_report(folder: Path) -> Report:
+    manifest, tables = _read(folder)
     settings, verdicts = manifest["settings"], _judged(manifest, tables)
     sections = {"stimuli": _stimuli(tables), "narrow": _units(tables)}
     if settings["wide_images"]:
@@ -51,7 +56,7 @@ def write_page(folder: Path) -> Path:
         summary += "Their figures are left out: the network, layer or sample here is another."
     title = f"Numerosity zero in {manifest['network']}"
     judged = [replace(section, claims=verdicts.get(key, ())) for key, section in sections.items()]
-    return write_html(folder / "report.html", title, summary, judged)
+    return Report(title, summary, judged, tables)
 
 
 def verdicts(folder: Path) -> pd.DataFrame:

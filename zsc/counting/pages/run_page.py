@@ -19,12 +19,12 @@ from zsc.report.progress import Progress
 from zsc.report.sections import battery_sections, claims_section, measures_section
 from zsc.report.unit_claims import of_units
 from zsc.report.verdicts import Verdict
-from zsc.stimuli import splits
+from zsc.stimuli import chosen_split, splits
 
 
 def run_report(run: Run, split: str | None, halvings: int, progress: Progress) -> Report:
     """Every figure and claim that one run allows."""
-    split, config = analyze.chosen_split(run, split), run.config
+    split, config = chosen_split(run.config.data, split), run.config
     final = final_accuracy({config.model_name: run})
     tables = {"accuracy": final, **analyze.development_tables(run)}
     tables |= analyze.unit_tables(run, split, halvings, progress)
@@ -69,7 +69,7 @@ def describe(run: Run) -> str:
         text.append("Published figures come from the paper's recipe, with 20 seeds.")
     if changed := changes(run.config):
         text.append(f"Changed: {', '.join(f'{key}={value}' for key, value in changed.items())}.")
-    tested = [split for split in splits(config.data) if split.startswith("ood")]
+    tested = [split for split in splits(config.data) if exposure(config, split)]
     if tested:
         text.append(f"Of {tested[-1]}: {exposure(config, tested[-1])}.")
     for seeds_of, fault in ((run.diverged, "diverged"), (run.unfinished, "are unfinished")):

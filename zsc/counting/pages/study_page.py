@@ -18,6 +18,7 @@ from zsc.counting.studies.study import open_study
 from zsc.report.page import Picture, Report, Section, Table
 from zsc.report.progress import Progress
 from zsc.report.sections import battery_sections, claims_section, measures_section
+from zsc.stimuli import chosen_split
 
 
 def study_report(folder: Path, split: str | None, halvings: int, progress: Progress) -> Report:
@@ -25,7 +26,7 @@ def study_report(folder: Path, split: str | None, halvings: int, progress: Progr
     title, runs = open_study(folder)
     lead = next((name for name, run in runs.items() if _is(run, "dual-stream")), next(iter(runs)))
     task = runs[lead].config.task
-    split = analyze.chosen_split(runs[lead], split)
+    split = chosen_split(runs[lead].config.data, split)
     final = final_accuracy(runs)
     rivals = [name for name, run in runs.items() if _is(run, "cnn") and run.config.task == task]
     growth = {

@@ -12,11 +12,13 @@ from typing import Any
 from zsc import devices
 from zsc.config import Config
 from zsc.config.values import build
+from zsc.counting.own_files import SOURCES, reopen
 from zsc.counting.presets import RECIPES
 from zsc.counting.runs.fingerprint import differ, fingerprint
 from zsc.counting.runs.pretraining import load_ventral
 from zsc.counting.settings import resolve
 from zsc.errors import ZscError
+from zsc.models import KINDS
 from zsc.stimuli import LetterScenes, split_scenes
 from zsc.stimuli.gaze import replay
 from zsc.store.arrays import Arrays, checksum, read_arrays, write_arrays
@@ -87,6 +89,12 @@ class RunFolder:
         except ZscError as error:
             raise ZscError(f"{self.path / RUN.file}: {error}") from error
         return config, manifest
+
+    def load_network(self) -> None:
+        """Make the run's class known, if it is from a file that the user has allowed."""
+        config, manifest = self.read()
+        if config.model.kind not in KINDS or config.model.kind in SOURCES:
+            reopen(config.model.kind, manifest.get("source"))
 
     def outdated(self) -> bool:
         """Whether the run's recipe has changed since it was begun."""
@@ -221,6 +229,7 @@ def _new_manifest(config: Config) -> Manifest:
         "recipe_digest": digest(RECIPES[config.recipe]),
         "settings": config.settings(),
         "network": fingerprint(config),
+        "source": SOURCES.get(config.model.kind),
         "seeds": [],
         "environments": [],
         "checksums": {},

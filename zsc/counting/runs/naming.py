@@ -6,7 +6,7 @@ again after zsc has gained settings, or has changed a recipe.
 
 import glob
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,8 +18,12 @@ from zsc.counting.runs.folder import RunFolder, default_name, digest_name, plain
 from zsc.errors import ZscError
 from zsc.store.arrays import Arrays
 
+LONGEST_NAME = 200  # bytes; file systems take 255
 
-def default_folders(root: Path, configs: list[Config], gaze: Arrays) -> list[RunFolder]:
+
+def default_folders(
+    root: Path, configs: list[Config], gaze: Arrays, keys: Sequence[str] = ()
+) -> list[RunFolder]:
     """For each config, the folder in `root` that holds its run, or else a new one."""
     held = _runs_in(root, configs)
     by_settings: dict[Config, list[RunFolder]] = {}
@@ -30,10 +34,24 @@ def default_folders(root: Path, configs: list[Config], gaze: Arrays) -> list[Run
         for folder in by_settings.get(evolve(config, recipe=""), []):
             if not folder.differences(config, gaze):
                 return folder
-        usual = RunFolder(root / default_name(config, gaze))
-        return RunFolder(root / digest_name(config, gaze)) if usual in held else usual
+        name = _spelled_out(config, keys) if keys else default_name(config, gaze)
+        usual = RunFolder(root / name)
+        if usual in held or len(name.encode()) > LONGEST_NAME:
+            usual = RunFolder(root / digest_name(config, gaze))
+        held[usual] = config
+        return usual
 
-    return [find(config) for config in configs]
+    found = {config: find(config) for config in dict.fromkeys(configs)}
+    return [found[config] for config in configs]
+
+
+def _spelled_out(config: Config, keys: Sequence[str]) -> str:
+    """Such as `simple-dual-stream-quick,model.hidden=32,data.luminances=0.1+0.4`."""
+    parts = [plain_name(config)]
+    for key in keys:
+        value = config.settings().get(key, "")
+        parts.append(f"{key}={'+'.join(re.findall(r'[\w.-]+', str(value)))}")
+    return ",".join(parts)
 
 
 def passed_over(wanted: dict[RunFolder, Config]) -> list[str]:
@@ -64,7 +82,7 @@ def _is_default(path: Path, config: Config) -> bool:
     """False for a user's copy, such as `simple-cnn-quick-backup`."""
     start = re.escape(f"{config.task}-{config.model_name}")
     recipe = "|".join(map(re.escape, RECIPES))
-    return bool(re.fullmatch(rf"{start}-({recipe})(-[0-9a-f]{{8}})?", path.name))
+    return bool(re.fullmatch(rf"{start}-({recipe})(-[0-9a-f]{{8}}|(,[\w.]+=[\w.+-]*)*)", path.name))
 
 
 def _runs_in(root: Path, configs: Iterable[Config]) -> dict[RunFolder, Config]:

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,10 +16,13 @@ from safetensors.numpy import load, save
 
 from zsc import devices
 from zsc.config import Config, DataConfig
+from zsc.config.schema import GENERATED
 from zsc.errors import ZscError
 from zsc.models.ventral import FEATURES
 from zsc.stimuli.cache import by_page
-from zsc.stimuli.letters import LetterScenes, make_scenes
+from zsc.stimuli.layouts import with_glyphs
+from zsc.stimuli.letters import LetterScenes, make_scenes, stream
+from zsc.stimuli.shapes import generated_glyphs
 from zsc.store.arrays import Arrays, checksum
 from zsc.store.files import digest, write_bytes
 from zsc.store.locks import locked
@@ -51,7 +55,7 @@ def pretrained(config: Config, watcher: Watcher) -> FrozenVentral:
     assert config.ventral and config.pretrain
     settings = [asdict(config.ventral), asdict(config.pretrain)]
     settings += map(asdict, _scene_settings(config))
-    inputs = config.model.standardise, config.model.cells
+    inputs = config.model.standardise, config.model.cells, config.data.test_letters
     name = digest(settings, inputs, _code(), devices.training_format())
     path = cache_folder("ventral") / f"{name}.safetensors"
     with locked(path.with_suffix(".lock")):
@@ -77,12 +81,14 @@ def _code() -> list[str]:
 def _scene_settings(config: Config) -> list[DataConfig]:
     """The task's scenes, freely viewed, with the pretraining letters, for each luminance set."""
     assert config.ventral
+    generated = config.ventral.letters == GENERATED
     data = evolve(
         config.data,
         train_size=1,
         test_size=1,
         seed=config.ventral.seed,
-        letters=config.ventral.letters,
+        letters=config.data.letters if generated else config.ventral.letters,
+        test_families=(),
         test_letters="",
         min_kinds=1,
         max_kinds=1,
@@ -101,6 +107,8 @@ def examples(config: Config, split: str, size: int) -> Arrays:
     kinds = _scene_settings(config)
     each = math.ceil(size / len(kinds))
     sets = [make_scenes(data, f"pretrain {split} {i}", each) for i, data in enumerate(kinds)]
+    if config.ventral and config.ventral.letters == GENERATED:
+        sets = [with_generated_glyphs(scenes, config.data.test_letters) for scenes in sets]
     proximity = np.concatenate([_targets(scenes, config) for scenes in sets])
     glimpses = np.empty((len(proximity), glimpse_size(config)), np.float16)
     filled = 0
@@ -110,6 +118,12 @@ def examples(config: Config, split: str, size: int) -> Arrays:
             glimpses[filled : filled + len(rows)] = rows
             filled += len(rows)
     return {"glimpse": glimpses, "proximity": proximity}
+
+
+def with_generated_glyphs(scenes: LetterScenes, avoided: str) -> LetterScenes:
+    rng = stream(scenes.data, scenes.split, "glyphs")
+    glyphs = generated_glyphs(scenes.data.letters, avoided, rng)
+    return replace(scenes, layout=with_glyphs(scenes.layout, scenes.letters, glyphs, rng))
 
 
 def _targets(scenes: LetterScenes, config: Config) -> Float[np.ndarray, "glimpse output"]:

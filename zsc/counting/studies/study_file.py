@@ -13,7 +13,8 @@ from typing import Any
 from zsc.config import Config
 from zsc.config.schema import SECTIONS
 from zsc.config.values import parse
-from zsc.counting.presets import MODELS, TASKS
+from zsc.counting.own_files import model_name
+from zsc.counting.presets import TASKS
 from zsc.counting.settings import resolve
 from zsc.counting.studies.comparisons import Contrast
 from zsc.counting.sweeps.jobs import checked_seeds
@@ -64,7 +65,7 @@ def read_study(source: str | os.PathLike, recipe: str, overrides: Mapping[str, A
         conditions = [
             condition
             for entry in _list(top.get("condition", []))
-            for condition in _conditions(entry, recipe, _flat(top.get("set", {})), overrides)
+            for condition in _conditions(entry, path, recipe, _flat(top.get("set", {})), overrides)
         ]
         by_name = {condition.name.lower(): condition for condition in conditions}
         if not conditions or len(by_name) < len(conditions):
@@ -109,7 +110,7 @@ def _seeds(value: Any) -> list[int]:
 
 
 def _conditions(
-    entry: Any, recipe: str, common: dict[str, Any], overrides: Mapping[str, Any]
+    entry: Any, path: Path, recipe: str, common: dict[str, Any], overrides: Mapping[str, Any]
 ) -> list[Condition]:
     """Lists of tasks and models are crossed. The name is `task model`, then the label if any."""
     table = _table(entry, ("task", "model", "label", "set"), required=["task"])
@@ -118,7 +119,7 @@ def _conditions(
     for task, model in itertools.product(
         _list(table["task"]), _list(table.get("model", "dual-stream"))
     ):
-        task, model = choose("task", task, TASKS), choose("model", model, MODELS)
+        task, model = choose("task", task, TASKS), model_name(model, path.parent)
         resolve(task, model, recipe, own, common)  # a condition's own keys must all apply
         config = resolve(task, model, recipe, shared={**common, **own, **overrides})
         name = f"{task} {model} {table.get('label', '')}".strip()

@@ -127,7 +127,9 @@ def _train_group(jobs: list[Job], watcher: Watcher) -> None:
     encoder = Encoder(config, ventrals[0])
     data = {split: encoder.arrays(folder.scenes(split)) for split in splits(config.data)}
     folders = [job.folder.seed(seed, job.config) for job in jobs for seed in job.missing]
-    label = f"{config.task}, {config.model_name}, {len(folders)} seed{'s' * (len(folders) > 1)}"
+    seeds = len({seed for job in jobs for seed in job.missing})
+    label = f"{config.task}, {config.model_name}, {seeds} seed{'s' * (seeds > 1)}"
+    label += f" × {len(jobs)} settings" * (len(jobs) > 1)
     fit(jobs[0].learner, place(data), folders, watcher, label)
 
 

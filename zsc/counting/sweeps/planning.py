@@ -1,6 +1,5 @@
 """From what a user asks for to the jobs that would provide it."""
 
-import itertools
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -11,7 +10,6 @@ import jax
 
 from zsc import devices
 from zsc.config import Config
-from zsc.config.values import KEYS, parse
 from zsc.counting.presets import RECIPES
 from zsc.counting.runs.folder import RunFolder
 from zsc.counting.runs.naming import default_folders
@@ -25,7 +23,6 @@ from zsc.training import speed
 from zsc.training.cluster import Slurm
 
 RUNS = Path("runs")
-MAX_GRID = 1_000
 Seeds = int | Iterable[int] | None
 Folder = str | os.PathLike | None
 
@@ -112,22 +109,13 @@ def _sweep_job(
     return Job(config, folder, seeds, gaze)
 
 
-def jobs_in(root: Path, configs: Iterable[Config], seeds: list[int]) -> list[Job]:
-    """A job for each config. Folders are named by config, so that callers share what is done."""
+def jobs_in(
+    root: Path, configs: Iterable[Config], seeds: list[int], keys: Iterable[str] = ()
+) -> list[Job]:
+    """A job for each config. Folders are found by config, so that callers share what is done.
+
+    A new folder's name spells out its values of `keys`.
+    """
     configs = list(configs)
-    folders = default_folders(root, configs, {})
+    folders = default_folders(root, configs, {}, list(keys))
     return [Job(config, folder, seeds) for config, folder in zip(configs, folders, strict=True)]
-
-
-def grid_points(grid: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
-    """Every combination of the values listed under each key."""
-    axes: dict[str, list[Any]] = {}
-    for typed, values in grid.items():
-        key = choose("key", typed, KEYS)
-        if isinstance(values, str) or not isinstance(values, Iterable):
-            raise ZscError(f"the grid needs a list of values for {key}, not {values!r}")
-        axes[key] = list(dict.fromkeys(parse({key: value})[key] for value in values))
-    points = list(itertools.islice(itertools.product(*axes.values()), MAX_GRID + 1))
-    if not axes or not 0 < len(points) <= MAX_GRID:
-        raise ZscError(f"a grid needs from 1 to {MAX_GRID:,} combinations of values")
-    return [dict(zip(axes, point, strict=True)) for point in points]
