@@ -14,7 +14,7 @@ TABLE = "counting_seeds"
 
 def labels(config: Config) -> dict[str, str]:
     """The columns that name a condition."""
-    settings = [f"{key}={value}" for key, value in changes(config).items()]
+    settings = [f"{key}={value}".replace(" ", "") for key, value in changes(config).items()]
     return {
         "task": config.task,
         "model": config.model_name,

@@ -1,5 +1,6 @@
 """The committed tables of results, a few rows at a time."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -31,8 +32,11 @@ def recorded(name: str, labels: dict[str, str]) -> pd.DataFrame:
 
 
 def record(name: str, labels: dict[str, str], new: pd.DataFrame, keys: list[str]) -> None:
-    """Add rows measured on this device, in place of earlier ones with the same `keys`."""
-    about = labels | {"device": devices.describe()}
+    """Add rows measured on this device, in place of earlier ones with the same `keys`.
+
+    A CPU's results do not depend on its number of cores, so that is left out of its name.
+    """
+    about = labels | {"device": re.sub(r", \d+ cores?", "", devices.describe())}
     new = new.assign(**about)[[*about, *new.columns]]
     with locked(cache_folder("results.lock")):
         rows, earlier = read(name), recorded(name, labels)

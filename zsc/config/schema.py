@@ -113,6 +113,7 @@ class TrainConfig:
     learning_rate: float = between(1e-12, 1e3, 1e-3)
     weight_decay: float = between(0, 100, 1e-5)
     clip: float = between(0, 1e6, 2.0)  # global gradient norm; 0 turns clipping off
+    reorder: bool = flag(True)  # give each batch's glimpses a new order
 
 
 @attrs.frozen

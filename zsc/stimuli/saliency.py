@@ -14,11 +14,12 @@ from zsc.errors import ZscError
 from zsc.stimuli import gaze
 from zsc.stimuli.scenes import Fixations, ImageScenes, Scenes, pages
 
-BLUR = 1.0  # pixels
-FAINTEST = 0.15  # of the image's most salient point; anything less is not looked at
-ABOVE_NOISE = 3.75  # nor is anything within so many SDs of the blurred noise
-INHIBITED = (4, 4)  # rows and columns on each side of a point that has been looked at
-JITTER = 2.9  # pixels: the SD of the `items` gaze, midway between its two axes
+BLUR = 1.2  # pixels
+FAINTEST = 0.12  # of the image's most salient point; anything less is not looked at
+ABOVE_NOISE = 3.5  # nor is anything within so many SDs of the blurred noise
+PULL = 4  # pixels on each side of its target from which a saccade is pulled
+INHIBITED = 3  # pixels on each side of a place that has been looked at
+JITTER = 1.0  # pixels, as an SD
 Maps = Float[np.ndarray, "image y x"]
 
 
@@ -68,26 +69,57 @@ def _median(images: Maps) -> Float[np.ndarray, " image"]:
     return np.partition(flat, middle, axis=1)[:, middle]
 
 
+def _peaks(salience: Maps) -> Maps:
+    """Zero wherever one of the eight neighbours is higher."""
+    highest = salience.copy()
+    for view in (highest, highest.mT):
+        before = view.copy(order="K")
+        np.maximum(view[:, 1:], before[:, :-1], out=view[:, 1:])
+        np.maximum(view[:, :-1], before[:, 1:], out=view[:, :-1])
+    return salience * (salience == highest)
+
+
 def _scan(
     salience: Maps, least: Float[np.ndarray, " image"], glimpses: int
 ) -> Int[np.ndarray, "image glimpse 2"]:
-    """The most salient point, then the most salient away from it; when none is left, over again."""
-    rows, columns = INHIBITED
-    left = np.pad(salience, ((0, 0), (rows, rows), (columns, columns)), constant_values=-1)
-    flat, image = left.reshape(len(left), -1), np.arange(len(left))
-    boxes = sliding_window_view(left, (2 * rows + 1, 2 * columns + 1), (1, 2), writeable=True)
-    peaks = np.zeros((len(left), glimpses, 2), int)
-    found = np.zeros(len(left), int)
+    """The highest peak, then the highest away from it; when none is left, over again."""
+    salience[salience < least[:, None, None]] = 0
+    mass = np.pad(salience, ((0, 0), (PULL, PULL), (PULL, PULL)))
+    peaks = _peaks(mass)
+    flat = peaks.reshape(len(peaks), -1)
+    masses, peaks_near = (
+        sliding_window_view(each, (2 * PULL + 1,) * 2, (1, 2), writeable=True)
+        for each in (mass, peaks)
+    )
+    near = slice(PULL - INHIBITED, PULL + INHIBITED + 1)
+    path = np.full((len(mass), glimpses, 2), np.array(salience.shape[:0:-1]) // 2)
+    found = np.zeros(len(mass), int)
     for glimpse in range(glimpses):
         best = flat.argmax(axis=1)
-        salient = flat[image, best] >= least
-        if not salient.any():
+        (image,) = np.nonzero(flat[np.arange(len(flat)), best])
+        if not len(image):
             break
-        y, x = np.divmod(best[salient], left.shape[2])
-        peaks[salient, glimpse] = np.stack([x - columns, y - rows], axis=1)
-        boxes[image[salient], y - rows, x - columns] = -1
-        found += salient
-    return peaks[image[:, None], np.arange(glimpses) % found[:, None]]
+        y, x = np.array(np.divmod(best[image], mass.shape[2])) - PULL
+        y, x = _centre_of_mass(masses, image, y, x)
+        masses[image, y, x, near, near] = peaks_near[image, y, x, near, near] = 0
+        flat[image, best[image]] = 0
+        path[image, glimpse] = np.stack([x, y], axis=1)
+        found[image] += 1
+    turns = np.arange(glimpses) % np.maximum(found, 1)[:, None]
+    return np.take_along_axis(path, turns[..., None], axis=1)
+
+
+def _centre_of_mass(
+    windows: np.ndarray, image: np.ndarray, y: np.ndarray, x: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Three steps towards the middle of the salience nearby, so a ring is looked at once."""
+    down, across = np.indices(windows.shape[-2:], np.float32).reshape(2, -1) - PULL
+    weights = np.stack([down, across, np.ones_like(down)], axis=1)
+    for _ in range(3):
+        *moments, total = (windows[image, y, x].reshape(len(image), -1) @ weights).T
+        step_y, step_x = np.rint(np.array(moments) / total.clip(min=1e-9)).astype(int)
+        y, x = y + step_y, x + step_x
+    return y, x
 
 
 def _draws(images: np.ndarray, glimpses: int, seed: int) -> Float[np.ndarray, "image glimpse 2"]:

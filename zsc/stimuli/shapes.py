@@ -62,7 +62,7 @@ def family(name: str, size: int, rng: np.random.Generator) -> Bitmaps:
 
 
 def _generated_shapes(size: int, rng: np.random.Generator) -> Bitmaps:
-    """Connected shapes from thresholded noise: blobs, scribbles, and outlines of blobs.
+    """Connected blobs and speckles from thresholded noise, their outlines, and straight strokes.
 
     None equals a shape of a named family.
     """
@@ -75,11 +75,23 @@ def _generated_shapes(size: int, rng: np.random.Generator) -> Bitmaps:
     neighbours = scipy.ndimage.generate_binary_structure(2, 1)[None]
     hollow = rng.random((DRAWS, 1, 1)) < 0.3
     ink &= ~(hollow & scipy.ndimage.binary_erosion(ink, neighbours))
+    ink = np.where(rng.random((DRAWS, 1, 1)) < 0.4, _strokes(size, rng), ink)
 
     fills_height = ink[:, 0].any(axis=1) & ink[:, -1].any(axis=1) & ink[:, :, 0].any(axis=1)
     shapes = padded(ink[fills_height & _connected(ink) & (ink.sum(axis=(1, 2)) > size)])
     named = np.concatenate([family(name, size, rng) for name in (*_RULES, *_FONTS)])
     return shapes[_distance(shapes, named) > 0]
+
+
+def _strokes(size: int, rng: np.random.Generator) -> Bitmaps:
+    """Two to four lines a pixel thick, each between random points near the edges."""
+    ends = rng.uniform(-size / 2, 1.5 * size, (2, DRAWS, 4, 1, 2)).clip(0, size - 1).round()
+    along = np.linspace(0, 1, size)[:, None]
+    y, x = np.moveaxis(np.rint(ends[0] + along * (ends[1] - ends[0])).astype(int), -1, 0)
+    shape, line = np.nonzero(np.arange(4) < rng.integers(2, 5, (DRAWS, 1)))
+    ink = np.zeros((DRAWS, size, size), bool)
+    ink[shape[:, None], y[shape, line], x[shape, line]] = True
+    return ink
 
 
 def _connected(ink: Bitmaps) -> Bool[np.ndarray, " shape"]:

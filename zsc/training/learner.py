@@ -101,7 +101,7 @@ class Learner:
     def step(self, state: State, data: Batch, rows: Array, step: Array) -> tuple[State, Batch]:
         """One update. Also returns the batch's summed scores from before it."""
         order_key, dropout_key = jax.random.split(_key(state.seed, _STEPS, step))
-        batch = take(data, rows, order_key)
+        batch = take(data, rows, order_key if self.train.reorder else None)
         gradients, scores = jax.grad(self.loss, has_aux=True)(state.params, batch, dropout_key)
         rate = state.rates.learning_rate * schedule(self.train, step, self.steps_per_epoch)
         rule = optimizer(self.train, state.rates._replace(learning_rate=rate))
