@@ -207,6 +207,7 @@ def test_a_wrong_command_names_its_cause(words, message, tmp_path, monkeypatch):
     "name, shown",
     [
         ("inspect_sweep", "treescope"),
+        ("ask_a_network", "p_bonferroni"),
         ("watch_the_map", "image/png"),
         ("analyse_your_array", "'recorded': 'log'"),
     ],

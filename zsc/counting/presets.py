@@ -28,6 +28,7 @@ _VARIED: Settings = {
     "data.max_count": 8,
     "data.glimpses": 16,
     "data.gaze": "saliency",
+    "train.reorder": False,
 }
 TASKS: dict[str, Settings] = {
     "simple": {},

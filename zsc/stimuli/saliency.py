@@ -1,4 +1,4 @@
-"""Gaze from the image alone: look at what stands out, then at what is left."""
+"""Gaze from the image alone: look at each patch that stands out, in turn, and over again."""
 
 import hashlib
 import zlib
@@ -6,19 +6,18 @@ import zlib
 import numpy as np
 import scipy
 from jaxtyping import Float, Int
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
 from zsc.config.values import parse
 from zsc.errors import ZscError
 from zsc.stimuli import gaze
 from zsc.stimuli.scenes import Fixations, ImageScenes, Scenes, pages
+from zsc.stimuli.shapes import label_each
 
-BLUR = 1.2  # pixels
-FAINTEST = 0.12  # of the image's most salient point; anything less is not looked at
-ABOVE_NOISE = 3.5  # nor is anything within so many SDs of the blurred noise
-PULL = 4  # pixels on each side of its target from which a saccade is pulled
-INHIBITED = 3  # pixels on each side of a place that has been looked at
+BLUR = 0.5  # pixels; more would join items that are two pixels apart
+FAINTEST = 0.3  # of the image's most salient pixel, for a pixel to stand out
+ABOVE_NOISE = 2.2  # SDs of the blurred noise, for the same
+LEAST_MASS = 12  # such SDs, summed over a patch, for it to be looked at
 JITTER = 1.0  # pixels, as an SD
 Maps = Float[np.ndarray, "image y x"]
 
@@ -42,24 +41,19 @@ def look_at(scenes: Scenes, glimpses: int, seed: int = 0) -> Fixations:
     fixations = np.empty((len(scenes), glimpses, 2), np.int32)
     for page in pages(len(scenes)):
         shown = scenes.images(page.start, page.stop)
-        centres = (_scan(*_salience(shown), glimpses) - gaze.MARGIN) / inside
+        centres = (_scan(_salience(shown), glimpses) - gaze.MARGIN) / inside
         points = gaze.jittered(centres, JITTER / inside, _draws(shown, glimpses, seed))
         fixations[page] = np.rint(points * inside) + gaze.MARGIN
     return fixations
 
 
-def _salience(images: Maps) -> tuple[Maps, Float[np.ndarray, " image"]]:
-    """How far the blurred image is from its median, and the least that is worth a look."""
-    contrast = images - _median(images)[:, None, None]
+def _salience(images: Maps) -> Maps:
+    """How far the blurred image is from its median luminance."""
     down, across = (
         scipy.ndimage.gaussian_filter1d(np.eye(side, dtype=np.float32), BLUR, mode="constant")
         for side in images.shape[1:]
     )
-    salience = np.abs(down @ contrast @ across)
-    noise = _median(np.abs(contrast)) / 0.6745  # the SD of a normal with that median deviation
-    blurred_noise = noise / (2 * np.sqrt(np.pi) * BLUR)
-    peak = salience.max(axis=(1, 2))
-    return salience, np.clip(ABOVE_NOISE * blurred_noise, FAINTEST * peak, peak)
+    return np.abs(down @ (images - _median(images)[:, None, None]) @ across)
 
 
 def _median(images: Maps) -> Float[np.ndarray, " image"]:
@@ -69,57 +63,27 @@ def _median(images: Maps) -> Float[np.ndarray, " image"]:
     return np.partition(flat, middle, axis=1)[:, middle]
 
 
-def _peaks(salience: Maps) -> Maps:
-    """Zero wherever one of the eight neighbours is higher."""
-    highest = salience.copy()
-    for view in (highest, highest.mT):
-        before = view.copy(order="K")
-        np.maximum(view[:, 1:], before[:, :-1], out=view[:, 1:])
-        np.maximum(view[:, :-1], before[:, 1:], out=view[:, :-1])
-    return salience * (salience == highest)
+def _scan(salience: Maps, glimpses: int) -> Float[np.ndarray, "image glimpse 2"]:
+    """The centres of mass of the salient patches, the heaviest first; with none, the middle."""
+    noise = _median(salience) / 0.6745  # the SD of a normal with that median deviation
+    least = np.maximum(FAINTEST * salience.max(axis=(1, 2)), ABOVE_NOISE * noise)
+    salient = salience > least[:, None, None]
+    labels, patches = label_each(salient)
 
+    pixels = np.flatnonzero(salient)
+    image, y, x = np.unravel_index(pixels, salience.shape)
+    patch, weight = labels.ravel()[pixels] - 1, salience.ravel()[pixels]
+    mass, *moments = (np.bincount(patch, weight * each, patches) for each in (1, x, y))
+    owner = np.zeros(patches, int)
+    owner[patch] = image
 
-def _scan(
-    salience: Maps, least: Float[np.ndarray, " image"], glimpses: int
-) -> Int[np.ndarray, "image glimpse 2"]:
-    """The highest peak, then the highest away from it; when none is left, over again."""
-    salience[salience < least[:, None, None]] = 0
-    mass = np.pad(salience, ((0, 0), (PULL, PULL), (PULL, PULL)))
-    peaks = _peaks(mass)
-    flat = peaks.reshape(len(peaks), -1)
-    masses, peaks_near = (
-        sliding_window_view(each, (2 * PULL + 1,) * 2, (1, 2), writeable=True)
-        for each in (mass, peaks)
-    )
-    near = slice(PULL - INHIBITED, PULL + INHIBITED + 1)
-    path = np.full((len(mass), glimpses, 2), np.array(salience.shape[:0:-1]) // 2)
-    found = np.zeros(len(mass), int)
-    for glimpse in range(glimpses):
-        best = flat.argmax(axis=1)
-        (image,) = np.nonzero(flat[np.arange(len(flat)), best])
-        if not len(image):
-            break
-        y, x = np.array(np.divmod(best[image], mass.shape[2])) - PULL
-        y, x = _centre_of_mass(masses, image, y, x)
-        masses[image, y, x, near, near] = peaks_near[image, y, x, near, near] = 0
-        flat[image, best[image]] = 0
-        path[image, glimpse] = np.stack([x, y], axis=1)
-        found[image] += 1
-    turns = np.arange(glimpses) % np.maximum(found, 1)[:, None]
-    return np.take_along_axis(path, turns[..., None], axis=1)
-
-
-def _centre_of_mass(
-    windows: np.ndarray, image: np.ndarray, y: np.ndarray, x: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Three steps towards the middle of the salience nearby, so a ring is looked at once."""
-    down, across = np.indices(windows.shape[-2:], np.float32).reshape(2, -1) - PULL
-    weights = np.stack([down, across, np.ones_like(down)], axis=1)
-    for _ in range(3):
-        *moments, total = (windows[image, y, x].reshape(len(image), -1) @ weights).T
-        step_y, step_x = np.rint(np.array(moments) / total.clip(min=1e-9)).astype(int)
-        y, x = y + step_y, x + step_x
-    return y, x
+    order = np.lexsort((-mass, owner))
+    order = order[(mass > LEAST_MASS * noise[owner])[order]]
+    middle = (np.array(salience.shape[:0:-1]) - 1) / 2
+    centres = np.vstack([(np.array(moments) / mass).T[order], middle])
+    found = np.bincount(owner[order], minlength=len(salience))[:, None]
+    first = found.cumsum(axis=0) - found
+    return centres[np.where(found, first + np.arange(glimpses) % found.clip(min=1), -1)]
 
 
 def _draws(images: np.ndarray, glimpses: int, seed: int) -> Float[np.ndarray, "image glimpse 2"]:

@@ -94,10 +94,15 @@ def _strokes(size: int, rng: np.random.Generator) -> Bitmaps:
     return ink
 
 
-def _connected(ink: Bitmaps) -> Bool[np.ndarray, " shape"]:
+def label_each(ink: Bool[np.ndarray, "image y x"]) -> tuple[Int[np.ndarray, "image y x"], int]:
+    """Number the connected patches of all images from 1. Pixels touch at a side or a corner."""
     touching = np.zeros((3, 3, 3), bool)
-    touching[1] = True  # at a side or a corner, within one shape
-    labels, _ = scipy.ndimage.label(ink, touching)
+    touching[1] = True
+    return scipy.ndimage.label(ink, touching)
+
+
+def _connected(ink: Bitmaps) -> Bool[np.ndarray, " shape"]:
+    labels, _ = label_each(ink)
     first = np.where(ink, labels, labels.max()).min(axis=(1, 2))
     return labels.max(axis=(1, 2)) == first
 
