@@ -17,13 +17,13 @@ ZSC = "$(PYTHON)" -m zsc
 SHARED = $(call flag,recipe,RECIPE) $(call flag,out,OUT_DIR) $(call flag,time-limit,MINUTES)
 
 .PHONY: help sweep study zero report test lint bench gpu-check gpu-results
-.PHONY: install install-dev install-torch lock
+.PHONY: install install-dev install-torch install-hub lock
 
 help:
 	@echo 'make sweep TASK=simple [MODEL=…] [RECIPE=…] [SEEDS=…] [OUT_DIR=…] [MINUTES=…] [ARGS="--set …"]'
 	@echo 'make study STUDY=fig2 | zero [NETWORK=…] | report DIR=runs/…'
 	@echo 'make test | lint | bench [PARTS=training] | gpu-check | gpu-results [MINUTES=9]'
-	@echo 'make install [CUDA_WHEELS=13|12|none] | install-dev | install-torch | lock'
+	@echo 'make install [CUDA_WHEELS=13|12|none] | install-dev | install-torch | install-hub | lock'
 
 sweep: install
 	@$(ZSC) sweep $(call quote,TASK) $(call flag,model,MODEL) $(call flag,seeds,SEEDS) $(SHARED) $(ARGS)
@@ -63,7 +63,10 @@ install-dev:
 	@$(INSTALL) dev
 
 install-torch:
-	@$(INSTALL) dev torch
+	@$(INSTALL) dev torch hub
+
+install-hub:
+	@$(INSTALL) hub
 
 # Pins the latest release of every library.
 lock:

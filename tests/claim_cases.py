@@ -6,12 +6,14 @@ The kinds are those of `NULLS`, where no claim is true, and each family's own pl
 import numpy as np
 import pandas as pd
 
-from zsc.analysis import Recording, evidence, geometry, tuning
+from zsc.analysis import Recording, decoding, distances, evidence, geometry, psychometric, tuning
 from zsc.analysis.held_out import Halves, evidence_table
 from zsc.counting import claims as counting
 from zsc.human import claims as people
 from zsc.human.statistics import participant_accuracy
+from zsc.report import readout_claims
 from zsc.report import unit_claims as units
+from zsc.report.verdicts import judge
 from zsc.zero import behaviour
 from zsc.zero import claims as zero
 from zsc.zero.behaviour_summary import tally_matching, tally_naming
@@ -67,6 +69,33 @@ def static_units(kind, rng):
         activity = activity + 5 * rng.normal(size=(100, 3)) @ rng.normal(size=(3, 60))
     ranks = geometry.cross_validated_curve(Recording(activity, recording.trials))
     return _judged(found | evidence.of_dimensions(ranks, 60))
+
+
+def across_sets(kind, rng):
+    """Three stimulus sets, with one code or with one each."""
+    shown, sets = np.arange(150) % 5, np.arange(150) // 50
+    signal = code(kind if kind in ("ramps", "bare peaks") else "log", shown, 30)
+    if kind == "log ramps":
+        signal = np.log2(shown[:, None] + 0.5) * rng.normal(size=30)
+    elif kind == "separate":
+        signal = rng.normal(size=(3, 5, 30))[sets, shown]
+    signal = {"noise": 0 * signal, "shuffled": rng.permutation(signal)}.get(kind, signal)
+    activity = (signal + 0.2 * rng.normal(size=signal.shape)) * (kind != "constant")
+    recording = Recording(activity, {"count": shown, "set": sets})
+    return _judged(distances.of_distances(recording) | {"transfers": decoding.transfer(recording)})
+
+
+def choices(kind, rng):
+    count, size, spacing = rng.uniform(-1, 1, (3, 120)) + np.c_[[4, 0, 0]]
+    trials = pd.DataFrame({"count": np.rint(2**count).astype(int)})
+    trials["item_area"] = np.sqrt(2**size / trials["count"])
+    trials["field_area"] = np.sqrt(2**spacing * trials["count"])
+    cue = {"total area": trials["count"] * trials.item_area, "field area": trials.field_area}
+    signal = np.log2(cue.get(kind, trials["count"])).to_numpy()[:, None] * rng.normal(size=10)
+    signal = {"noise": 0 * signal, "shuffled": rng.permutation(signal)}.get(kind, signal)
+    activity = (signal + rng.normal(size=signal.shape)) * (kind != "constant")
+    fit = psychometric.weber(psychometric.read_out_choices(Recording(activity, trials)))
+    return [judge(readout_claims.NUMBER_LEADS, psychometric.lead_of_number(fit, 10))]
 
 
 def units_in_time(kind, rng):
@@ -247,6 +276,17 @@ FAMILIES = {
         "bare peaks": ("zero", "zero_first_step zero_second_step zero_log_line number_line"),
         "rank 3": ("dimensions", ""),
         "rank 8": ("tuned", "dimensions"),
+    },
+    across_sets: {
+        "log ramps": ("distances log_distances transfers", ""),
+        "ramps": ("transfers", "log_distances"),
+        "bare peaks": ("transfers", "log_distances"),
+        "separate": ("distances", "transfers"),
+    },
+    choices: {
+        "number": ("number_leads", ""),
+        "total area": ("", "number_leads"),
+        "field area": ("", "number_leads"),
     },
     units_in_time: {"ramping": ("ramping", ""), "drifting": ("", "ramping")},
     fields: {"eccentric": ("fields eccentric", ""), "one width": ("fields", "eccentric")},

@@ -26,6 +26,7 @@ REPEATS = int(os.environ.get("ZSC_CLAIM_REPEATS", "20"))
 def every_claim():
     names = [
         "zsc.report.unit_claims",
+        "zsc.report.readout_claims",
         *(f"zsc.{study}.claims" for study in ("counting", "zero", "human")),
     ]
     values = (value for name in names for value in vars(importlib.import_module(name)).values())

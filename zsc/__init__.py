@@ -14,6 +14,7 @@ _FUNCTIONS = {
     "grid": "zsc.counting.api",
     "study": "zsc.counting.api",
     "compare": "zsc.counting.studies.compare",
+    "survey": "zsc.zero.survey",
     "Slurm": "zsc.training.cluster",
     "add_model": "zsc.counting.extend",
     "add_task": "zsc.counting.extend",

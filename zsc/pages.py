@@ -17,7 +17,7 @@ from zsc.report.page import Report, check_page, write_html
 from zsc.report.progress import Progress
 from zsc.report.sections import recording_report
 from zsc.report.style import FORMATS
-from zsc.store.folders import ANALYSIS, RUN, STUDY, ZERO
+from zsc.store.folders import ANALYSIS, RUN, STUDY, SURVEY, ZERO
 from zsc.store.space import require_writable
 
 
@@ -35,8 +35,8 @@ def analyze(
     if len(paths) > 1 and kinds != {"trials"}:
         raise ZscError("only trial CSVs are analysed together; give a run or an array file alone")
     first, kind = paths[0], kinds.pop()
-    if kind == "zero":
-        raise ZscError(f"zsc zero has analysed {first} already; zsc report redraws its page")
+    if kind in ("zero", "survey"):
+        raise ZscError(f"zsc {kind} has analysed {first} already; zsc report redraws its page")
     if kind == "grid":
         raise ZscError(f"{first} is a grid: analyse one of its runs, or use zsc report")
     if models and kind != "trials":
@@ -62,8 +62,10 @@ def report(
 ) -> None:
     """Write the page of a run, grid, study or zero study; given a `form`, a folder of figures."""
     kind = _kind(folder)
-    if kind not in ("counting", "grid", "zero"):
-        raise ZscError(f"{folder} is not a run, grid, study or zero folder; try zsc analyze")
+    if kind not in ("counting", "grid", "zero", "survey"):
+        raise ZscError(
+            f"{folder} is not a run, grid, study, zero or survey folder; try zsc analyze"
+        )
     if split and kind != "counting":
         raise ZscError("--split goes with a run or a study")
     if form:
@@ -77,6 +79,11 @@ def report(
         from zsc.zero.page import zero_report
 
         page = zero_report(folder)
+    elif kind == "survey":
+        from zsc.zero.folder import read_tables
+        from zsc.zero.survey_page import survey_report
+
+        page = survey_report(folder, read_tables(folder))
     elif kind == "grid":
         from zsc.counting.pages.variations import grid_report
 
@@ -94,6 +101,8 @@ def _kind(path: Path) -> str:
         raise ZscError(f"{path} does not exist")
     if ZERO.is_in(path):
         return "zero"
+    if SURVEY.is_in(path):
+        return "survey"
     if STUDY.is_in(path) or RUN.is_in(path):
         return "counting"
     if (path / "grid.parquet").exists():

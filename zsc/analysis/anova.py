@@ -1,6 +1,7 @@
 """Which units are selective for number: one ANOVA a unit, all units at once."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy import linalg, special
 from zsc.analysis.recording import Recording, group_sums, slices
 from zsc.errors import ZscError
 
+Contrasts = dict[str, np.ndarray]  # by effect
 ALPHA = 0.01
 ROUNDING = 1e-12  # a sum of squares below this share of the total is rounding error
 
@@ -28,7 +30,7 @@ def selectivity(recording: Recording, alpha: float = ALPHA) -> pd.DataFrame:
     sizes = recording.cell_sizes(1, "the ANOVA")
     if len(recording.trials) <= sizes.size:
         raise ZscError("too few trials: the ANOVA needs a second trial of some count and set")
-    contrasts = _contrasts(*sizes.shape)
+    contrasts = contrasts_of(*sizes.shape)
     # With gaps, each unit has a matrix of its own for every effect.
     values_each = max(len(recording.trials), sizes.size**2 if recording.gaps.any() else 0)
     pieces = [
@@ -80,7 +82,7 @@ def selective_share(
     return pd.DataFrame(rows).groupby("per_cell", as_index=False).mean()
 
 
-def _contrasts(counts: int, sets: int) -> dict[str, np.ndarray]:
+def contrasts_of(counts: int, sets: int) -> Contrasts:
     by_count, by_set = linalg.helmert(counts), linalg.helmert(sets)
     contrasts = {"count": np.kron(by_count, np.ones((1, sets)))}
     if sets > 1:
@@ -89,23 +91,38 @@ def _contrasts(counts: int, sets: int) -> dict[str, np.ndarray]:
     return contrasts
 
 
+def f_ratios(
+    means: np.ndarray, sizes: np.ndarray, error: np.ndarray, freedom: Any, contrasts: Contrasts
+) -> dict[str, np.ndarray]:
+    """Each effect's F, from cell means [cell, unit], their sizes, and the residual squares."""
+    centred = means - (sizes * means).sum(axis=0) / np.maximum(sizes.sum(axis=0), 1)
+    total = error + (sizes * centred**2).sum(axis=0)
+    floor = np.maximum(ROUNDING * total, np.finfo(float).tiny)
+    ratios = {}
+    for effect, weights in contrasts.items():
+        estimate = (weights @ means).T
+        precision = np.linalg.inv(weights / np.maximum(sizes.T[:, None], 1) @ weights.T)
+        shared = len(precision) == 1  # by all units, and then one product serves them
+        weighted = estimate @ precision[0] if shared else np.matvec(precision, estimate)
+        squares = np.vecdot(estimate, weighted)
+        squares[squares < floor] = 0
+        ratios[effect] = squares / len(weights) / (np.maximum(error, floor) / freedom)
+    return ratios
+
+
 def _anova(
-    block: np.ndarray, cells: np.ndarray, design: tuple[int, ...], contrasts: dict[str, np.ndarray]
+    block: np.ndarray, cells: np.ndarray, design: tuple[int, ...], contrasts: Contrasts
 ) -> dict[str, np.ndarray]:
     """Columns of `selectivity` for one block of responses [trial, unit], which is overwritten."""
     means, sizes, error, total = _cell_statistics(block, cells, design[0] * design[1])
     trials = sizes.sum(axis=0)
     # A sample of the trials can leave a unit with gaps too few of its own: its p is then NaN.
     freedom = np.where(sizes.all(axis=0) & (trials > len(sizes)), trials - len(sizes), np.nan)
-    floor = np.maximum(ROUNDING * total, np.finfo(float).tiny)
-    ratios, columns = {}, {}
-    for effect, weights in contrasts.items():
-        estimate = (weights @ means).T
-        covariance = weights / np.maximum(sizes.T[:, None], 1) @ weights.T
-        squares = np.vecdot(estimate, np.matvec(np.linalg.inv(covariance), estimate))
-        squares[squares < floor] = 0
-        ratios[effect] = squares / len(weights) / (np.maximum(error, floor) / freedom)
-        columns[f"p_{effect}"] = special.fdtrc(len(weights), freedom, ratios[effect])
+    ratios = f_ratios(means, sizes, error, freedom, contrasts)
+    columns = {
+        f"p_{effect}": special.fdtrc(len(contrasts[effect]), freedom, ratio)
+        for effect, ratio in ratios.items()
+    }
     excess = (design[0] - 1) * (ratios["count"] - 1)
     return columns | {
         "peak": means.reshape(*design, -1).mean(axis=1).argmax(axis=0),

@@ -22,6 +22,7 @@ def cached_battery(recording: Recording, splits: int) -> Tables:
     for array in (recording.activity, recording.cells, recording.counts, recording.fixations):
         if array is not None:
             content.update(np.ascontiguousarray(array).view(np.uint8).data)
+    content.update(repr(list(recording.sets.categories)).encode())
     for source in sorted(Path(analysis.__file__).parent.glob("*.py")):
         content.update(source.read_bytes())
     name = digest(content.hexdigest(), recording.activity.shape, splits)

@@ -7,8 +7,18 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from zsc.analysis import anova, evidence, footprint, geometry, scaling, spatial, tuning
-from zsc.analysis.held_out import evidence_table
+from zsc.analysis import (
+    anova,
+    decoding,
+    distances,
+    evidence,
+    footprint,
+    geometry,
+    scaling,
+    spatial,
+    tuning,
+)
+from zsc.analysis.held_out import Evidence, evidence_table
 from zsc.analysis.number_code import NumberCode
 from zsc.analysis.recording import Recording
 from zsc.analysis.statistics import mean_interval
@@ -36,9 +46,12 @@ def battery(recording: Recording, splits: int = 1000, seed: int = 0) -> Tables:
         "linear against log": work.scaling,
         "ramping": work.ramping,
         "number line": work.number_line,
+        "distances": work.distances,
         "dimensionality": work.dimensionality,
         "spatial fields": work.fields,
     }
+    if len(recording.sets.categories) > 1:
+        steps["transfer"] = work.transfer
     skipped = []
     for name, step in steps.items():
         try:
@@ -51,6 +64,13 @@ def battery(recording: Recording, splits: int = 1000, seed: int = 0) -> Tables:
         **work.tables,
         "skipped": pd.DataFrame(skipped, columns=["analysis", "reason"]),
     }
+
+
+def transfer_tables(recording: Recording, seed: int = 0) -> Tables:
+    """Decoding across the recording's sets, and the evidence that it gives."""
+    found = {"transfers": decoding.transfer(recording, seed=seed)}
+    table = decoding.decode(recording, seed=seed).astype({"set": str})
+    return {"transfer": table, "evidence": evidence_table(found)}
 
 
 def summarise(measures: pd.DataFrame) -> pd.DataFrame:
@@ -132,6 +152,19 @@ class _Battery(NumberCode):
         self.evidence |= evidence.of_number_line(self.curves)
         self.measures["line_share"] = line.share_x[0]
         self.measures["line_order"] = scaling.correlate(line.x.rank(), line["count"].rank()).r
+
+    def distances(self) -> None:
+        matrix = distances.rdm(self.recording, self.seed)
+        self.evidence |= distances.of_distances(self.recording, self.seed)
+        pairs = matrix.rename_axis(columns="other").stack()
+        self.tables["rdm"] = pairs.rename("distance").reset_index()
+        self.measures |= distances.rdm_models(matrix).add_prefix("rdm_").to_dict()
+
+    def transfer(self) -> None:
+        found = transfer_tables(self.recording, self.seed)
+        self.tables["transfer"] = found["transfer"]
+        self.evidence["transfers"] = Evidence(*found["evidence"].iloc[0, 1:])
+        self.measures["transfer"] = found["transfer"].accuracy.mean()
 
     def dimensionality(self) -> None:
         held_out = geometry.cross_validated_curve(self.recording, seed=self.seed)

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from zsc import analysis
-from zsc.analysis import footprint
+from zsc.analysis import Recording, footprint
 from zsc.analysis.cache import cached_battery
-from zsc.analysis.suite import Tables
+from zsc.analysis.suite import Tables, transfer_tables
+from zsc.counting.exposure import exposure
 from zsc.counting.runs.run import Run
 from zsc.errors import ZscError
 from zsc.report.progress import QUIET, Progress
@@ -42,7 +43,7 @@ def unit_tables(
     trials = config.data.train_size if split == "train" else config.data.test_size
     times = config.data.glimpses if config.model.kind == "rnn" else 1
     shape = trials, times, config.model.hidden
-    # Recording holds the activity twice for a moment, in pages and whole.
+    # Two splits' activity is held at once, for decoding from one to the other.
     footprint.require(shape, len(config.data.counts), times > 1, 2 * 4 * math.prod(shape))
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
     with progress.task(f"analysing {split}", 0, 2 * len(run.seeds)) as advance:
@@ -60,10 +61,26 @@ def _seed_tables(run: Run, split: str, seed: int, untrained: bool, halvings: int
     else:
         recording = run.record(split, seed, untrained)
         try:
-            return cached_battery(recording, halvings)
+            tables = cached_battery(recording, halvings)
+            if untrained or not exposure(run.config, split):
+                return tables
+            return _with_transfer(tables, run.record("validation", seed), recording, split)
         except ZscError as error:
             reason = str(error)
     return {"skipped": pd.DataFrame({"analysis": [f"all of seed {seed}"], "reason": [reason]})}
+
+
+def _with_transfer(tables: Tables, familiar: Recording, new: Recording, split: str) -> Tables:
+    """Counting has one stimulus set a split, so a read-out is tried from one split to the other."""
+    both = {"validation": familiar, split: new}
+    trials = pd.concat(each.trials[["count"]].assign(set=name) for name, each in both.items())
+    responses = np.vstack([each.responses for each in both.values()])
+    found = transfer_tables(Recording(responses, trials.reset_index(drop=True)))
+    return tables | {
+        "transfer": found["transfer"],
+        "evidence": pd.concat([tables["evidence"], found["evidence"]], ignore_index=True),
+        "measures": tables["measures"].assign(transfer=found["transfer"].accuracy.mean()),
+    }
 
 
 def development_tables(run: Run) -> Tables:

@@ -4,17 +4,15 @@ A run's manifest says where its class came from, but anyone can write a manifest
 only if the user has named it, on a command line, in a call or in a study file that they ran.
 """
 
-import importlib.util
 import json
 import os
 import re
-import sys
-import traceback
 from pathlib import Path
 
 from zsc.counting.presets import MODELS
 from zsc.errors import ZscError, choose
-from zsc.store.files import digest, write_json
+from zsc.store import user_code
+from zsc.store.files import write_json
 from zsc.store.locks import locked
 
 SOURCES: dict[str, str] = {}  # of the models that this process has loaded, by name
@@ -22,12 +20,9 @@ SOURCES: dict[str, str] = {}  # of the models that this process has loaded, by n
 
 def model_name(model: str, folder: Path = Path()) -> str:
     """The name of a model. One given as `FILE.py:Class`, from `folder`, is loaded and allowed."""
-    if not re.search(r"\.py(:|$)", str(model), re.IGNORECASE):
+    if not user_code.names_a_file(model):
         return choose("model", model, MODELS)
-    file, _, class_name = str(model).strip().rpartition(":")
-    if not file or not class_name.isidentifier():
-        raise ZscError(f"name the class too, as in FILE.py:Class, not {model!r}")
-    source = f"{(folder / Path(file).expanduser()).resolve()}:{class_name}"
+    source = "{}:{}".format(*user_code.parts(str(model), "Class", folder))
     name = _load(source)
     with locked(_list_file().with_suffix(".lock")):
         others = [other for other in _allowed() if other != source]
@@ -76,32 +71,9 @@ def _load(source: str) -> str:
     from zsc.models import Counter
 
     path, class_name, name = _file(source), source.rpartition(":")[2], _name(source)
-    if not path.is_file():
-        raise ZscError(f"there is no file {path}")
-    module_name = f"zsc_model_{digest(str(path), path.read_bytes().hex())}"
-    if module_name not in sys.modules:
-        _run(path, module_name)
-    network = getattr(sys.modules[module_name], class_name, None)
+    network = user_code.fetch(path, class_name)
     if not (isinstance(network, type) and issubclass(network, Counter)):
         raise ZscError(f"{path} has no subclass of zsc.models.Counter called {class_name}")
     add_model(name, getattr(network, "settings", {}), network)
     SOURCES[name] = source
     return name
-
-
-def _run(path: Path, module_name: str) -> None:
-    """As a module, which may import the files beside it."""
-    spec = importlib.util.spec_from_loader(module_name, None, origin=str(path))
-    assert spec
-    module = sys.modules[module_name] = importlib.util.module_from_spec(spec)
-    module.__file__ = str(path)
-    sys.path.append(str(path.parent))
-    try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))  # never stale bytecode
-    except Exception as error:
-        del sys.modules[module_name]
-        frames = traceback.extract_tb(error.__traceback__)
-        place = "".join(f" at line {f.lineno}" for f in frames[1:2])
-        raise ZscError(f"{path} fails{place}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.path.pop()

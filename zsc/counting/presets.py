@@ -122,6 +122,7 @@ RECIPES: dict[str, dict[str, Settings]] = {
         "rnn on none": _GLIMPSING,
         "rnn on end-to-end": _ON_VENTRAL | {"train.epochs": 4},
         "ventral": _ON_VENTRAL,
+        "task varied": {"model.cells": 192},
     },
     "quick-0.2": _FIRST_QUICK
     | {"task gaze-simple": _GAZE_VENTRAL, "task gaze-distracters": _GAZE_VENTRAL},

@@ -44,19 +44,19 @@ def _transform(blocks: list) -> list[Layer]:
     ]
 
 
-def features(blocks: list[Layer], images: Maps, keys: Keys, depth: int) -> Maps:
-    """The output of block `depth` (1–8), before its pooling."""
+def features(blocks: list[Layer], images: Maps, keys: Keys, depth: int) -> list[Maps]:
+    """The outputs of blocks 1 to `depth` (at most 8), each before its pooling."""
 
-    def run(x: Maps, keys: Keys, indices: range) -> Maps:
+    def run(outputs: list[Maps], keys: Keys, indices: range) -> list[Maps]:
         for index in indices:
+            x = layers.halve(outputs[-1]) if 0 < index <= POOLED else outputs[-1]
             x = layers.inhibit(jax.nn.relu(layers.apply(blocks[index], x, keys, index)))
-            if index < min(POOLED, depth - 1):
-                x = layers.halve(x)
-        return x
+            outputs = [*outputs, x]
+        return outputs
 
     x = layers.standardise(images, MEAN, DEVIATION)
     if not devices.on_cpu() or len(x) % PIECE:
-        return run(x, keys, range(depth))
+        return run([x], keys, range(depth))[1:]
     pieces = jax.tree.map(lambda array: array.reshape(-1, PIECE, *array.shape[1:]), (x, keys))
-    x = lax.map(lambda piece: run(piece[0], piece[1], range(min(EARLY, depth))), pieces)
-    return run(x.reshape(-1, *x.shape[2:]), keys, range(EARLY, depth))
+    early = lax.map(lambda piece: run([piece[0]], piece[1], range(min(EARLY, depth)))[1:], pieces)
+    return run([x.reshape(-1, *x.shape[2:]) for x in early], keys, range(EARLY, depth))

@@ -53,18 +53,30 @@ class Network:
             summary.update(self.weights[name].data)
         return summary.hexdigest()[:16]
 
-    def depth(self, layer: int | None) -> int:
+    def depth(self, layer: int | str | None) -> int:
         """Check a layer's number, which counts from 1; `None` is the last."""
         last = len(self.definition.OUTPUTS)
-        if layer is not None and not 1 <= layer <= last:
+        if layer is not None and str(layer) not in map(str, range(1, last + 1)):
             raise ZscError(f"{self.name} has layers 1 to {last}, not {layer}")
-        return layer or last
+        return int(layer or last)
 
-    def shape(self, layer: int | None = None) -> tuple[int, int, int]:
+    def shape(self, layer: int | str | None = None) -> tuple[int, int, int]:
         """A layer's channels, rows and columns: the order in which its units are numbered."""
         index = self.depth(layer) - 1
         size = self.definition.SIZES[index]
         return len(self.weights[f"{self.definition.OUTPUTS[index]}.bias"]), size, size
+
+    def respond(self, images: ArrayLike, key: Array, layer: int | str | None) -> np.ndarray:
+        return units(self, images, key, layer=self.depth(layer))
+
+    def activations(self, images: ArrayLike) -> dict[str, np.ndarray]:
+        """Every layer by its number, from one forward pass without noise."""
+        depths = tuple(range(1, self.depth(None) + 1))
+        found = _respond(self.frozen, _check_images(images), None, self.architecture, depths)
+        return {str(depth): np.asarray(maps) for depth, maps in zip(depths, found, strict=True)}
+
+    def twin(self, rng: np.random.Generator, scheme: str = "fan-in") -> "Network":
+        return untrained(self, rng, scheme)
 
 
 def from_weights(name: str, weights: Weights) -> Network:
@@ -138,7 +150,7 @@ def units(
         # A short last batch repeats its final image, so that nothing is compiled twice.
         rows = np.minimum(np.arange(start, start + size), len(pixels) - 1)
         batch_keys = None if keys is None else keys[rows]
-        batch = _respond(frozen, pixels[rows], batch_keys, network.architecture, depth)
+        (batch,) = _respond(frozen, pixels[rows], batch_keys, network.architecture, (depth,))
         responses[start : start + size] = np.asarray(batch)[: len(pixels) - start]
 
     size = min(BATCH, -(-len(pixels) // nasr.PIECE) * nasr.PIECE)
@@ -173,11 +185,13 @@ def probabilities(
     return softmax(logits(network, images, key), axis=1)
 
 
-@partial(jax.jit, static_argnames=("architecture", "depth"))
-def _respond(frozen: Any, images: Array, keys: layers.Keys, architecture: str, depth: int) -> Array:
+@partial(jax.jit, static_argnames=("architecture", "depths"))
+def _respond(
+    frozen: Any, images: Array, keys: layers.Keys, architecture: str, depths: tuple[int, ...]
+) -> list[Array]:
     with jax.default_matmul_precision("highest"):  # GPUs would otherwise multiply in TF32
-        maps = ARCHITECTURES[architecture].features(frozen, images, keys, depth)
-    return jnp.moveaxis(maps, 3, 1).reshape(len(maps), -1)
+        maps = ARCHITECTURES[architecture].features(frozen, images, keys, max(depths))
+    return [jnp.moveaxis(maps[depth - 1], 3, 1).reshape(len(images), -1) for depth in depths]
 
 
 def _check_images(images: ArrayLike) -> np.ndarray:

@@ -42,8 +42,8 @@ def freeze(weights: layers.Weights) -> dict[str, Layer]:
     return {name: layers.freeze(weights, name, norm) for name, norm, *_ in _convolutions(WIDTHS)}
 
 
-def features(frozen: dict[str, Layer], images: Maps, keys: Keys, depth: int) -> Maps:
-    """The output of stage `depth` (1–4)."""
+def features(frozen: dict[str, Layer], images: Maps, keys: Keys, depth: int) -> list[Maps]:
+    """The outputs of stages 1 to `depth` (at most 4)."""
 
     def layer(name: str, x: Maps, stride: int = 1) -> Maps:
         return layers.apply(frozen[name], x, keys, sorted(frozen).index(name), stride)
@@ -51,9 +51,11 @@ def features(frozen: dict[str, Layer], images: Maps, keys: Keys, depth: int) -> 
     x = jax.nn.relu(layer("conv1", layers.standardise(images, MEAN, DEVIATION), 2))
     margins = ((0, 0), (1, 1), (1, 1), (0, 0))
     x = lax.reduce_window(x, -jnp.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), margins)
+    blocks = []
     for name in (f"layer{stage + 1}.{block}" for stage in range(depth) for block in (0, 1)):
         shortcut = f"{name}.downsample.0"
         skip, stride = (layer(shortcut, x, 2), 2) if shortcut in frozen else (x, 1)
         x = jax.nn.relu(layer(f"{name}.conv1", x, stride))
         x = jax.nn.relu(layer(f"{name}.conv2", x) + skip)
-    return x
+        blocks.append(x)
+    return blocks[1::2]

@@ -55,7 +55,8 @@ def classify(state: State, images: Maps, keys: layers.Keys) -> Int[Array, " imag
     """The likeliest class, by the running statistics; with noise if there are `keys`."""
     weights = state.parameters | state.statistics
     blocks = [layers.freeze(weights, *names) for names in nasr.BLOCKS]
-    return _logits(weights, nasr.features(blocks, images, keys, len(blocks))).argmax(axis=1)
+    *_, last = nasr.features(blocks, images, keys, len(blocks))
+    return _logits(weights, last).argmax(axis=1)
 
 
 def _loss(parameters: Arrays, images: Maps, labels: Array) -> tuple[Array, Arrays]:

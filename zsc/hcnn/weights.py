@@ -75,16 +75,24 @@ def require_size(name: str, size: int) -> None:
         raise ZscError(f"{name} is over the limit of {MAX_BYTES / 1e9:g} GB for weights")
 
 
-def _resnet_path() -> Path:
+def download(repository: str, file: str) -> Path:
+    """A file from Hugging Face, by way of its cache."""
     from huggingface_hub import hf_hub_download
 
-    fetch = partial(hf_hub_download, RESNET, "model.safetensors")
-    with suppress(OSError):  # a copy that is here already needs no network
+    fetch = partial(hf_hub_download, repository, file)
+    with suppress(OSError, ValueError):  # a copy that is here already needs no network
         return Path(fetch(local_files_only=True))
     try:
         return Path(fetch())
     except Exception as error:  # its HTTP clients' errors, a proxy's among them, share no base
+        cause = f"{type(error).__name__}: {str(error).strip().partition('\n')[0]}"
         raise ZscError(
-            f"could not get {RESNET} from Hugging Face ({type(error).__name__}: {error}); "
-            "copy its model.safetensors here and give that path as the network"
+            f"could not get {file} of {repository} from Hugging Face ({cause})"
         ) from error
+
+
+def _resnet_path() -> Path:
+    try:
+        return download(RESNET, "model.safetensors")
+    except ZscError as error:
+        raise ZscError(f"{error}; copy it here and give that path as the network") from error

@@ -78,3 +78,19 @@ def field_widths(tables: Tables) -> Figure:
             title=title, xlabel="Eccentricity, in image widths", ylabel="Field width σ", ylim=0
         )
     return figure
+
+
+@style.styled
+def distances(tables: Tables) -> Figure:
+    figure, (matrix, against) = style.panels(1, 2)
+    pairs = tables["rdm"].groupby(["count", "other"], as_index=False).distance.mean()
+    square = pairs.pivot(index="count", columns="other", values="distance")
+    figure.colorbar(matrix.imshow(square), shrink=0.8)
+    shown = range(0, len(square), -(-len(square) // 10))
+    for set_ticks in (matrix.set_xticks, matrix.set_yticks):
+        set_ticks(shown, square.index[shown])
+    matrix.set(xlabel="Count", ylabel="Count")
+    pairs = pairs.query("0 < count < other")
+    against.plot(np.log2(pairs.other / pairs["count"]), pairs.distance, "o")
+    against.set(xlabel="log₂ ratio of two counts above zero", ylabel="Squared distance a unit")
+    return figure

@@ -47,6 +47,11 @@ POPULATION = [
         "Middle: the paper's curve, whose two halves are never aligned, so it peaks where axes "
         "begin to flip. Right: a cross-validation that recovers a known rank; the dot is its best.",
     ),
+    (
+        "rdm",
+        population.distances,
+        "Cross-validated squared distances between counts, and against the ratio of the counts.",
+    ),
 ]
 SPACE = [
     (
@@ -87,11 +92,14 @@ def battery_sections(tables: Tables) -> list[Section]:
         "Population": POPULATION,
         "Space": SPACE,
     }.items():
-        pictures = [
+        pictures: list[Picture | Table] = [
             Picture(draw(tables), caption, draw.__name__.replace("_", "-"))
             for needed, draw, caption in figures
             if len(tables.get(needed, ()))
         ]
+        if figures is POPULATION and "transfer" in tables:
+            caption = "A linear read-out of the count, tested on a set that it was not trained on."
+            pictures.append(Table(tables["transfer"], caption))
         if pictures:
             sections.append(Section(title, blocks=pictures))
     return sections

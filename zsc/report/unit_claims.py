@@ -9,6 +9,7 @@ import pandas as pd
 from zsc.analysis.held_out import pooled
 from zsc.analysis.statistics import Estimate, mean_estimate
 from zsc.analysis.suite import Tables
+from zsc.report import readout_claims
 from zsc.report.verdicts import CORRELATION, POINTS, SHARE, Claim, Verdict, judge_all
 
 FEWEST = 5
@@ -161,7 +162,8 @@ ECCENTRIC = Claim(
 OF_ZERO = (ZERO, FIRST_STEP, SECOND_STEP, ZERO_LINE)
 OF_SCALE = (WIDENING, LOG_FIT, PEAKED, LOG_CODE)
 OF_POPULATION = (NUMBER_LINE, DIMENSIONS, HAS_FIELDS, ECCENTRIC)
-CLAIMS = (TUNED, TRAINED, ENDS, *OF_ZERO, RAMPING, *OF_SCALE, *OF_POPULATION)
+CLAIMS: tuple[Claim, ...] = (TUNED, TRAINED, ENDS, *OF_ZERO, RAMPING, *OF_SCALE, *OF_POPULATION)
+CLAIMS += readout_claims.CLAIMS
 # Measures that stand beside a verdict. All trials both choose and measure most of them.
 NOTES = {
     "tuned": "{selective:.1%} of units are selective, and {selective_shuffled:.1%} when shuffled",

@@ -6,17 +6,21 @@ control-2   mixed shapes, the first three on the corners of a triangle
 """
 
 import itertools
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from jaxtyping import Float
+from PIL import Image
 from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist, pdist
 from skimage.measure import label
 
 from zsc.errors import ZscError
+from zsc.store.files import atomic, write_csv
 
 SIZE = 224
 BACKGROUND = 50 / 255
@@ -39,6 +43,17 @@ class Dots(NamedTuple):
 
     images: Float[np.ndarray, "image 224 224"]
     trials: pd.DataFrame
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """As numbered PNG files in a new folder, and last of all `trials.csv`, which names them."""
+        path = Path(folder).expanduser()
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise ZscError(f"{path} exists; choose a new or empty folder")
+        names = [f"{number:04}.png" for number in range(len(self.images))]
+        for name, image in zip(names, self.images, strict=True):
+            with atomic(path / name) as scratch:
+                Image.fromarray(np.rint(image * 255).astype(np.uint8)).save(scratch)
+        write_csv(path / "trials.csv", self.trials.assign(image=names)[["image", *self.trials]])
 
 
 def dot_images(
@@ -108,7 +123,7 @@ def _coverage(name: str, count: int, radius: float, rng: np.random.Generator) ->
         if (centres := _place(name, radii, rng)) is not None:
             break
     for centre, reach in zip(centres, radii, strict=True):
-        _paint(canvas, centre, reach, rng.choice(SHAPES) if name == "control-2" else "circle", rng)
+        paint(canvas, centre, reach, rng.choice(SHAPES) if name == "control-2" else "circle", rng)
     return canvas
 
 
@@ -121,10 +136,10 @@ def _place(name: str, radii: np.ndarray, rng: np.random.Generator) -> np.ndarray
             options = rng.uniform(0, SIZE, (tries, 2))
         elif index < 3:
             distance = CORNER + rng.uniform(-CORNER_JITTER, CORNER_JITTER, tries)
-            options = _from_centre(distance, np.full(tries, turn + index * 2 * np.pi / 3))
+            options = from_centre(distance, np.full(tries, turn + index * 2 * np.pi / 3))
         else:
             distance = MIDDLE * np.sqrt(rng.random(tries))
-            options = _from_centre(distance, rng.uniform(0, 2 * np.pi, tries))
+            options = from_centre(distance, rng.uniform(0, 2 * np.pi, tries))
         inside = (abs(options - SIZE / 2) <= SIZE / 2 - GAP - radius).all(axis=1)
         apart = (cdist(options, centres[:index]) >= radii[:index] + radius + GAP).all(axis=1)
         if not (inside & apart).any():
@@ -135,11 +150,11 @@ def _place(name: str, radii: np.ndarray, rng: np.random.Generator) -> np.ndarray
     return centres
 
 
-def _from_centre(distance: np.ndarray, angle: np.ndarray) -> np.ndarray:
+def from_centre(distance: np.ndarray, angle: np.ndarray) -> np.ndarray:
     return SIZE / 2 + distance[:, None] * np.column_stack([np.sin(angle), np.cos(angle)])
 
 
-def _paint(
+def paint(
     canvas: np.ndarray, centre: np.ndarray, radius: float, shape: str, rng: np.random.Generator
 ) -> None:
     """Add a shape that touches the circle of `radius` from within, sampled 16 times a pixel."""

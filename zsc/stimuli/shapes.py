@@ -70,10 +70,10 @@ def _generated_shapes(size: int, rng: np.random.Generator) -> Bitmaps:
     smooth = scipy.ndimage.gaussian_filter(noise, size / 5, axes=(1, 2))
     field = np.where(rng.random((DRAWS, 1, 1)) < 0.3, noise, smooth)
     ranks = field.reshape(DRAWS, -1).argsort(axis=1).argsort(axis=1).reshape(field.shape)
-    ink = ranks < rng.uniform(0.3, 1, (DRAWS, 1, 1)) * size**2
-
+    hollow = rng.random((DRAWS, 1, 1)) < 0.4
+    share = rng.uniform(np.where(hollow, 0.7, 0.3), 1)  # only a large blob has an inside
+    ink = ranks < share * size**2
     neighbours = scipy.ndimage.generate_binary_structure(2, 1)[None]
-    hollow = rng.random((DRAWS, 1, 1)) < 0.3
     ink &= ~(hollow & scipy.ndimage.binary_erosion(ink, neighbours))
     ink = np.where(rng.random((DRAWS, 1, 1)) < 0.4, _strokes(size, rng), ink)
 

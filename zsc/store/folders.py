@@ -113,5 +113,6 @@ SEED = Kind("a seed", "origin.json", _SETTINGS | {"seed": int, "checksums": dict
 STUDY = Kind("a study", "study.json", {"title": str, "conditions": list})
 ANALYSIS = Kind("zsc analyze", "analysis.json", {"files": list})
 ZERO = Kind("zsc zero", "zero.json", _SETTINGS)
+SURVEY = Kind("zsc survey", "survey.json", _SETTINGS)
 HCNN = Kind("zsc train-hcnn", "hcnn.json", _SETTINGS, 2)
 EXPERIMENT = Kind("zsc stimuli", "experiment.json", _SETTINGS, 2, _migrate_experiment)

@@ -19,7 +19,7 @@ def write_tables(folder: Path, tables: Tables) -> None:
 def read_tables(folder: Path) -> Tables:
     """A finished study's tables, by name."""
     if not (folder / "tables" / "summary.csv").exists():
-        raise ZscError(f"the study in {folder} is unfinished; repeat its `zsc zero` to resume it")
+        raise ZscError(f"the study in {folder} is unfinished; repeat its command to resume it")
     return {path.stem: pd.read_csv(path) for path in (folder / "tables").glob("[!.]*.csv")}
 
 

@@ -95,9 +95,11 @@ def _judged(manifest: dict[str, Any], tables: Tables) -> dict[str, list[Verdict]
 def _comparable(manifest: dict[str, Any]) -> bool:
     """Whether this is a named network's last layer, on the paper's number of images."""
     settings = manifest["settings"]
+    if manifest["network"] not in NETWORKS:
+        return False
     last = len(ARCHITECTURES[manifest["architecture"]].OUTPUTS)
     whole = all(settings[size] in (0, getattr(RECIPES["paper"], size)) for size in PAPER_SIZES)
-    return manifest["network"] in NETWORKS and settings["layer"] == last and whole
+    return settings["layer"] == last and whole
 
 
 def _scope(manifest: dict[str, Any]) -> str:

@@ -16,7 +16,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from zsc import devices, hcnn
+from zsc import devices
 from zsc.analysis import Recording, record, selective_share, selectivity
 from zsc.analysis.suite import Tables
 from zsc.errors import ZscError
@@ -29,6 +29,7 @@ from zsc.store.space import require_disk
 from zsc.zero import behaviour
 from zsc.zero.behaviour_summary import measures, tally_matching, tally_naming
 from zsc.zero.folder import load_step, save_step, write_tables
+from zsc.zero.networks import Foreign, OwnFunction, Vision
 from zsc.zero.recipe import Recipe
 from zsc.zero.units import example_units, unit_tables
 
@@ -39,17 +40,21 @@ STREAMS = ("narrow", "wide", "untrained", "train", "test", "trials", "weights", 
 
 
 def run(
-    network: hcnn.Network,
+    network: Vision,
     recipe: Recipe,
     out: Path | None = None,
     *,
-    layer: int | None = None,
+    layer: int | str | None = None,
     seed: int = 0,
     progress: Progress = QUIET,
 ) -> Path:
     """Run the study or resume it, and return its folder. The results are in `tables/`."""
     if not 0 <= seed < 2**32:
         raise ZscError(f"the seed must be from 0 to {2**32 - 1:,}, not {seed}")
+    if isinstance(network, Foreign) and recipe.initial_weights != "fan-in":
+        raise ZscError(f"--initial-weights has no effect on {network.name}")
+    if isinstance(network, OwnFunction):  # which has no untrained twin
+        recipe = attrs.evolve(recipe, initialisations=0)
     settings = {"weights": network.fingerprint, "layer": network.depth(layer), "seed": seed}
     settings |= attrs.asdict(recipe)
     label = re.sub(r"\W+", "-", f"{Path(network.name).stem} {recipe.name}")
@@ -98,9 +103,9 @@ class Study:
     """One study, in a folder that the caller holds. Step "untrained-3" is `untrained(3)`."""
 
     folder: Path
-    network: hcnn.Network
+    network: Vision
     recipe: Recipe
-    layer: int | None
+    layer: int | str | None
     seed: int
 
     def step(self, name: str) -> Tables:
@@ -158,7 +163,8 @@ class Study:
 
     def untrained(self, index: int) -> Tables:
         rng = np.random.default_rng(self.stream("weights", index))
-        network = hcnn.untrained(self.network, rng, self.recipe.initial_weights)
+        network = self.network.twin(rng, self.recipe.initial_weights)
+        assert network
         dots = self.draw("untrained", index, NARROW, self.recipe.images)
         return self.tuning(self.record(network, dots, "untrained", index), "untrained", index)
 
@@ -206,7 +212,7 @@ class Study:
         return ImageScenes(*dot_images(counts, per_cell, self.stream(stream, index)))
 
     def record(
-        self, network: hcnn.Network, dots: Scenes, stream: str, index: int, units: Any = slice(None)
+        self, network: Vision, dots: Scenes, stream: str, index: int, units: Any = slice(None)
     ) -> Recording:
         """Noisy responses, saved in parts; a part that is absent or cut short is made again."""
         rng = np.random.default_rng(self.stream("noise", index) + self.stream(stream, index))
@@ -217,7 +223,7 @@ class Study:
             with suppress(FileNotFoundError, EOFError, ValueError):
                 return np.load(path)
             images = scenes.images(start, start + PART)
-            responses = hcnn.units(network, images, key, layer=self.layer)[:, units]
+            responses = network.respond(images, key, self.layer)[:, units]
             with atomic(path) as scratch:
                 np.save(scratch, responses)
             return responses
