@@ -7,7 +7,7 @@ from importlib import import_module
 from benchmarks.device_rows import save
 from zsc.errors import choose
 
-PARTS = ("stimuli", "training", "families", "startup", "questions", "hcnn", "analysis")
+PARTS = ("stimuli", "training", "families", "startup", "questions", "hcnn", "analysis", "survey")
 
 if __name__ == "__main__":
     parts = [choose("benchmark", name, PARTS) for name in sys.argv[1:] or PARTS]

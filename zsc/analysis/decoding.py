@@ -63,8 +63,7 @@ def _answers(recording: Recording, across: str, seed: int) -> dict[object, tuple
             f"decoding needs two counts or more, and 2 to {MOST_LEVELS} levels of {across}, "
             "with one for every trial"
         )
-    units = linear.sampled_units(recording.unit_count, seed)
-    responses, found = linear.standardised(recording.block(units=units)), {}
+    responses, found = linear.features(recording, seed), {}
     for level in labels.unique():
         test = (labels == level).to_numpy()
         if lacking := set(range(len(counts))) - (set(truth[test]) & set(truth[~test])):

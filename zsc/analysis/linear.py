@@ -4,6 +4,8 @@ import numpy as np
 from jaxtyping import Float
 from scipy import linalg
 
+from zsc.analysis.recording import Recording
+
 MOST_UNITS = 4096  # a read-out of a wider layer takes so many units, drawn at random
 
 
@@ -12,12 +14,19 @@ def sampled_units(count: int, seed: int = 0) -> np.ndarray:
     return np.sort(chosen)
 
 
-def standardised(responses: Float[np.ndarray, "trial unit"]) -> Float[np.ndarray, "trial unit"]:
-    """Units weigh alike, except that a nearly silent one is not blown up. No label is used."""
-    centred = responses - responses[0]  # a constant unit is now exactly zero
-    centred -= centred.mean(axis=0)
-    spread = centred.std(axis=0)
-    return centred / (spread + (0.1 * spread.mean() or 1))
+def features(recording: Recording, seed: int = 0) -> Float[np.ndarray, "trial feature"]:
+    """Units weigh alike, except that a nearly silent one is not blown up. No label is used.
+
+    More units than trials are rotated into as many features as trials, which changes no read-out.
+    """
+    x = recording.block(units=sampled_units(recording.unit_count, seed))
+    x -= x[0].copy()  # a constant unit is now exactly zero
+    x -= x.mean(axis=0)
+    spread = np.sqrt(np.einsum("tu,tu->u", x, x) / len(x))
+    x /= spread + (0.1 * spread.mean() or 1)
+    if x.shape[1] <= len(x):
+        return x
+    return np.linalg.cholesky(x @ x.T + 1e-6 * np.eye(len(x)))
 
 
 def solve(

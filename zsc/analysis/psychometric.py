@@ -81,8 +81,7 @@ def read_out_choices(recording: Recording, seed: int = 0) -> pd.DataFrame:
     trials = recording.trials[list(FEATURES)]
     if len(trials) < 4 * FOLDS or trials["count"].min() < 1:
         raise ZscError(f"a read-out's choices need {4 * FOLDS} displays, none of them empty")
-    units = linear.sampled_units(recording.unit_count, seed)
-    responses, target = linear.standardised(recording.block(units=units)), np.log2(trials["count"])
+    responses, target = linear.features(recording, seed), np.log2(trials["count"].to_numpy())
     tables = []
     for fold, test in enumerate(np.array_split(rng.permutation(len(trials)), FOLDS)):
         train, wanted = np.delete(responses, test, axis=0), np.delete(target, test)

@@ -85,7 +85,8 @@ def download(repository: str, file: str) -> Path:
     try:
         return Path(fetch())
     except Exception as error:  # its HTTP clients' errors, a proxy's among them, share no base
-        cause = f"{type(error).__name__}: {str(error).strip().partition('\n')[0]}"
+        first = error.__cause__ or error  # such as the 404, behind general advice
+        cause = f"{type(first).__name__}: {str(first).strip().partition('\n')[0]}"
         raise ZscError(
             f"could not get {file} of {repository} from Hugging Face ({cause})"
         ) from error

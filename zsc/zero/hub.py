@@ -4,8 +4,8 @@ import difflib
 import hashlib
 import importlib.util
 import json
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -170,12 +170,33 @@ def _from_timm(folder: Path) -> tuple[Any, Preprocessing, Callable[[], Any]]:
     return model, Preprocessing(size, tuple(data["mean"]), tuple(data["std"])), fresh
 
 
+@contextmanager
+def _quietly(logging: Any) -> Iterator[None]:
+    """Without a report on the classifier's weights, which are not needed."""
+    before, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(before)
+        if bars:
+            logging.enable_progress_bar()
+
+
 def _from_transformers(folder: Path) -> tuple[Any, Preprocessing, Callable[[], Any]]:
     import transformers
 
     safe = {"trust_remote_code": False, "local_files_only": True}
     processor = transformers.AutoImageProcessor.from_pretrained(folder, **safe)
-    model = transformers.AutoModel.from_pretrained(folder, use_safetensors=True, **safe)
+    with _quietly(transformers.logging):
+        model, loading = transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, output_loading_info=True, **safe
+        )
+    for key in loading["missing_keys"]:  # which transformers has filled with random numbers
+        if not key.startswith("pooler."):
+            raise ZscError(f"{folder / 'model.safetensors'} lacks {key}")
+        model.pooler = None  # a classifier does without one
     config = model.config
 
     def fresh() -> Any:
