@@ -134,18 +134,17 @@ def _of_arrays(path: Path, layer: str | None, halvings: int, smallest_count: int
 
 
 def _of_people(paths: list[Path], models: list[Path]) -> Report:
-    from zsc.human.page import people_report
+    from zsc.human import replay
+    from zsc.human.page import networks_beside, people_report
 
-    trials, simulations = read_trials(paths), {}
-    if models:
-        from zsc.counting.analyze import gaze_accuracy
-        from zsc.counting.studies.study import runs_in
-
-        simulations = gaze_accuracy(run for path in dict.fromkeys(models) for run in runs_in(path))
-        if not simulations:
-            raise ZscError("--model needs a run on the gaze-simple or gaze-distracters task")
-    page = people_report(trials, simulations)
-    return replace(page, summary=" ".join([page.summary, *trials.attrs["notes"]]))
+    trials, recorded = read_trials(paths), replay.recorded_trials(paths)
+    page = people_report(trials, networks_beside(recorded, models) if models else {})
+    notes, tables = trials.attrs["notes"], page.tables
+    if len(recorded):
+        tables |= {"fixations": replay.fixation_table(recorded)}
+        if unseen := (recorded.fixations.map(len) == 0).sum():
+            notes.append(f"{unseen:,} answered trials have no fixation, and cannot be replayed.")
+    return replace(page, summary=" ".join([page.summary, *notes]), tables=tables)
 
 
 def _of_counting(folder: Path, split: str | None, halvings: int) -> Report:

@@ -7,7 +7,7 @@ import sys
 import typer
 
 from zsc import deadline
-from zsc.cli import analyze, ask, sweep, zero
+from zsc.cli import analyze, ask, experiment, sweep, zero
 from zsc.cli.help import Group, with_plain_help
 from zsc.errors import OutOfTime, ZscError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     cls=Group,
 )
-for module in (sweep, ask, analyze, zero):
+for module in (sweep, ask, analyze, experiment, zero):
     app.add_typer(with_plain_help(module.app))
 
 

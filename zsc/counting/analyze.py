@@ -124,24 +124,36 @@ def integration_table(run: Run, split: str | None = None) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def gaze_accuracy(runs: Iterable[Run]) -> dict[str, pd.DataFrame]:
-    """Each network's accuracy by seed, task and gaze, from the runs that simulate people."""
-    groups: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+def gaze_runs(runs: Iterable[Run]) -> dict[str, dict[str, Run]]:
+    """The runs that simulate people, by network and task."""
+    groups: dict[str, dict[str, Run]] = defaultdict(dict)
     for run in runs:
         config = run.config
         whole_image = config.model.contents == "image"
         if not (config.task.startswith("gaze") if whole_image else config.data.fixed_share):
             continue
-        name, views = config.model_name, ["validation"]  # a whole image has no gaze
+        name = config.model_name
         if not whole_image:
             name += ", covert attention" if config.data.covert else ", no covert attention"
-            views = ["free", "fixed"]
         task = "distracters" if config.data.max_distracters else "simple"
         while task in groups[name]:
             name += " (another run)"
+        groups[name][task] = run
+    return dict(groups)
+
+
+def gaze_accuracy(runs: Iterable[Run]) -> dict[str, pd.DataFrame]:
+    """Each of the `gaze_runs`' accuracy by seed, task and gaze."""
+
+    def scores(task: str, run: Run) -> pd.DataFrame:
+        data = run.config.data
+        views = ["validation"] if run.config.model.contents == "image" else ["free", "fixed"]
         rows = run.final[run.final.split.isin(views)].rename(columns={"split": "gaze"})
-        chance = 1 / len(config.data.counts)
-        groups[name][task] = rows[["seed", "gaze", "accuracy"]].assign(
-            task=task, chance=chance, scenes=config.data.test_size, covert=config.data.covert
+        return rows[["seed", "gaze", "accuracy"]].assign(
+            task=task, chance=1 / len(data.counts), scenes=data.test_size, covert=data.covert
         )
-    return {name: pd.concat(tasks.values(), ignore_index=True) for name, tasks in groups.items()}
+
+    return {
+        name: pd.concat(itertools.starmap(scores, tasks.items()), ignore_index=True)
+        for name, tasks in gaze_runs(runs).items()
+    }

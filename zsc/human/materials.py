@@ -10,11 +10,13 @@ from PIL import Image
 
 from zsc.counting.settings import resolve
 from zsc.errors import ZscError
+from zsc.human.launcher import PRESENTER
 from zsc.report.progress import QUIET, Progress
 from zsc.stimuli.letters import make_scenes
 from zsc.store.folders import EXPERIMENT
 from zsc.store.space import require_disk
 
+_CACHES = shutil.ignore_patterns("__pycache__")
 MAX_PARTICIPANTS = 999
 SIZES = range(48, 2049)
 PRACTICE_TRIALS, BLOCK_TRIALS = 8, 36
@@ -81,7 +83,8 @@ def export(
     """Write a folder of PNGs, `size` pixels square, and `schedule.csv` for each participant.
 
     A participant's folder appears whole or not at all, and one that exists is never touched:
-    call again to finish an export or to add participants.
+    call again to finish an export or to add participants. Beside them goes a copy of the
+    presenter, for a computer that has no zsc.
     """
     if not 1 <= participants <= MAX_PARTICIPANTS:
         raise ZscError(f"participants must be from 1 to {MAX_PARTICIPANTS}, not {participants}")
@@ -90,6 +93,7 @@ def export(
     resolve("gaze-simple", overrides={"data.seed": seed})
     targets = {n: folder / f"participant-{n:03}" for n in range(1, participants + 1)}
     with EXPERIMENT.claim(folder, {"seed": seed, "size": size}):
+        shutil.copytree(PRESENTER, folder / "presenter", ignore=_CACHES, dirs_exist_ok=True)
         missing = {n: target for n, target in targets.items() if not target.exists()}
         require_disk(folder, len(missing) * 320 * (4096 + 16 * size), "the experiment")
         with progress.task("participants", participants - len(missing), participants) as advance:

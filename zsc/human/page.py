@@ -1,14 +1,37 @@
 """People's counting under free and fixed gaze, beside the networks'."""
 
+from pathlib import Path
+
 import pandas as pd
 
 from zsc import human
 from zsc.counting.pages import accuracy
+from zsc.errors import ZscError
+from zsc.human import replay
 from zsc.human.claims import IMPAIRED, INTERACTION, SPARED, of_people
 from zsc.report.page import Picture, Report, Section, Table
 from zsc.report.verdicts import RULE
 
 CHANCE = 1 / 4  # answers are 3, 4, 5 or 6
+
+
+def networks_beside(recorded: pd.DataFrame, folders: list[Path]) -> dict[str, pd.DataFrame]:
+    """Each network on the people's `recorded` gaze, if there is any, and on simulated gaze."""
+    from zsc.counting.analyze import gaze_accuracy, gaze_runs  # these need JAX
+    from zsc.counting.studies.study import runs_in
+
+    runs = [run for folder in dict.fromkeys(folders) for run in runs_in(folder)]
+    simulated, tables = gaze_accuracy(runs), {}
+    if not simulated:
+        raise ZscError("--model needs a run on the gaze-simple or gaze-distracters task")
+    for name, by_task in gaze_runs(runs).items():
+        looking = [run for run in by_task.values() if run.config.model.contents != "image"]
+        if len(recorded) and len(replayed := replay.replayed(recorded, looking)):
+            tables[f"{name}, on their gaze"] = replayed
+            tables[f"{name}, on simulated gaze"] = simulated[name]
+        else:
+            tables[name] = simulated[name]
+    return tables
 
 
 def people_report(trials: pd.DataFrame, models: dict[str, pd.DataFrame]) -> Report:
@@ -42,6 +65,8 @@ def people_report(trials: pd.DataFrame, models: dict[str, pd.DataFrame]) -> Repo
     ]
     section = Section("Task and gaze", RULE, blocks, of_people(scores, _tests(anova, costs)))
     tables = {"participants": scores, "anova": anova, "gaze_costs": costs}
+    if models:
+        tables["networks"] = pd.concat(models, names=["network"]).reset_index("network")
     return Report("Counting under free and fixed gaze", summary, [section], tables)
 
 
