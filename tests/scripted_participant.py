@@ -37,7 +37,7 @@ def take_part(folder, shots, die_at=None, look_away=False):
             screen, _, value = line.strip().partition(" ")
             if calibrating:
                 calibrating = calibrating.kill()
-            if shots:
+            if shots and screen.isalpha() and screen.islower():
                 name = "".join(filter(str.isalnum, line))[:40]
                 time.sleep(6 * (screen == "calibration"))
                 ImageGrab.grab().save(shots / f"{name}.png")

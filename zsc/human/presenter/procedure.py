@@ -164,6 +164,8 @@ class Screens:
     def _require_samples(self) -> None:
         if not self.samples or self.samples[-1][0] < self._last[1] - SILENCE:
             raise Stop("the tracker sends no gaze; check its cable and its host computer")
+        if self.samples[-1][0] > self._last[1] + 10 * SILENCE:
+            raise Stop("the tracker's clock is not the screen's")
 
     def trial(self, trial: Row) -> tuple[Row, list[Sample]]:
         """Its row, and its gaze up to the mask, timed from the image's onset."""

@@ -10,14 +10,14 @@ from journal import Stop
 from PIL import Image
 from procedure import Key, Sample
 from psychopy import __version__, core, logging, monitors, visual
+from psychopy.hardware.eyetracker import EyetrackerCalibration
 from psychopy.iohub import launchHubServer
-from psychopy.iohub.constants import EventConstants
-from psychopy.iohub.util import hideWindow, showWindow
+from psychopy.iohub.constants import EventConstants, EyeTrackerConstants
 
 SIDE = 728  # of the image, in the paper's pixels
 PAPER_WIDTH, PAPER_PIXELS, PAPER_DISTANCE = 33.7, 1280, 60  # a 17-inch 5:4 screen, in cm
 GREY = [128, 128, 128]
-QUICK = {"type": "THREE_POINTS", "target_duration": 0.3, "target_delay": 0.1}
+QUICK = {"target_duration": 0.3, "target_delay": 0.1}  # the mouse needs no real calibration
 DEVICES = {  # ioHub's name for each tracker, and its settings
     "mouse": ("hw.mouse", {"runtime_settings": {"sampling_rate": 100}, "calibration": QUICK}),
     "eyelink": ("eyelink", {"runtime_settings": {"sampling_rate": 1000, "track_eyes": "RIGHT"}}),
@@ -84,6 +84,7 @@ class PsychoPyRig:
                 f"the {name} tracker does not answer ({error}); check that it is on and connected, "
                 "and that this PsychoPy has its plugin"
             ) from error
+        self.hub.syncClock(core.monotonicClock)  # so that keys, gaze and frames share a clock
         self.keyboard = self.hub.getDevice("keyboard")
 
     def _prepare_drawing(self) -> None:
@@ -164,11 +165,18 @@ class PsychoPyRig:
         self.tracker.setRecordingState(False)
         if self.options.trace:
             print("calibration", flush=True)
-        hideWindow(self.window)
-        result = self.tracker.runSetupProcedure()
-        showWindow(self.window)
-        if result is False or "ABORTED" in str(result):
-            raise Stop("the calibration was not finished")
+        target = visual.TargetStim(self.window, radius=20, innerRadius=6, units="pix")
+        layout = "THREE_POINTS" if self.options.tracker == "mouse" else "NINE_POINTS"
+        calibration = EyetrackerCalibration(
+            self.window, self.tracker, target, "pix", "rgb", targetLayout=layout, textColor="black"
+        )
+        calibration.run()
+        # ioHub does not raise: it returns an error's name, or a tracker's own code for one.
+        result = str(calibration.last)
+        if calibration.last in (False, EyeTrackerConstants.EYETRACKER_ERROR) or any(
+            word in result for word in ("ERROR", "ABORTED")
+        ):
+            raise Stop(f"the calibration was not finished ({result})")
         self.hub.clearEvents()
         self.tracker.setRecordingState(True)
 
