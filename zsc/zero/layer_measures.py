@@ -1,6 +1,5 @@
 """One network's pass over a survey's images, and what is measured in each of its layers."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -53,7 +52,8 @@ def respond_to(
     rng = np.random.default_rng([stimuli.seed, 2])
     sums: dict[str, CellSums] = {}
     samples: dict[str, np.ndarray] = {}
-    kept: dict[str, list[np.ndarray]] = defaultdict(list)
+    kept: dict[str, np.ndarray] = {}
+    shown = 0
     for cell, images in _batches(stimuli):
         layers = respond(noisy(images, rng))
         widths = {name: responses.shape[1] for name, responses in layers.items()}
@@ -61,17 +61,20 @@ def respond_to(
             _require_room(widths, stimuli.images)
             sums = {name: CellSums(len(NARROW), len(SETS), size) for name, size in widths.items()}
             samples = {name: linear.sampled_units(n, stimuli.seed) for name, n in widths.items()}
+            kept = {name: np.empty((stimuli.images, len(samples[name])), "f4") for name in widths}
         if widths != {name: len(each.error) for name, each in sums.items()}:
             raise ZscError("its layers, or their sizes, change from one batch to the next")
         for name, responses in layers.items():
-            kept[name].append(responses[:, samples[name]])
+            kept[name][shown : shown + len(images)] = responses[:, samples[name]]
             if cell is not None:
                 sums[name].add(cell, responses)
+        del layers, responses  # before the next batch's are made
+        shown += len(images)
         advance(len(images))
 
     found, order = {}, np.concatenate([*_cells(stimuli.tuning).values()])
     for name in sums:
-        tuning, pairs = np.split(np.concatenate(kept.pop(name)), [len(order)])
+        tuning, pairs = np.split(kept[name], [len(order)])
         trials = stimuli.tuning.trials[["count", "set"]].iloc[order].reset_index(drop=True)
         recordings = Recording(tuning, trials), Recording(pairs, stimuli.pairs.trials)
         found[name] = Responses(sums[name], *recordings)
