@@ -1,11 +1,14 @@
 """The screen, keyboard and eye tracker, through PsychoPy and its ioHub."""
 
 import math
+import threading
 from argparse import Namespace
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from journal import Stop
 from PIL import Image
 from procedure import Key, Sample
@@ -72,6 +75,7 @@ class PsychoPyRig:
         name, (device, settings) = self.options.tracker, DEVICES[self.options.tracker]
         settings = {"name": "tracker", "event_buffer_length": 4096} | settings
         devices = {f"eyetracker.{device}.EyeTracker": settings | self.options.tracker_settings}
+        _end_abandoned_hubs()
         try:
             self.hub = launchHubServer(window=self.window, **devices)
             self.tracker = self.hub.getDevice("tracker")
@@ -143,7 +147,7 @@ class PsychoPyRig:
     def presses(self) -> list[Key]:
         names = {" ": "space"}
         presses = self.keyboard.getPresses()
-        return [(names.get(p.key, p.key).removeprefix("num_"), p.time) for p in presses]
+        return [(names.get(p.key, p.key), p.time) for p in presses]
 
     def gaze(self) -> list[Sample]:
         events = self.tracker.getEvents()
@@ -182,5 +186,26 @@ class PsychoPyRig:
 
     def close(self) -> None:
         self.window.close()
-        if self.hub:
-            self.hub.quit()
+        if self.hub:  # which waits for its server without a limit
+            quitting = threading.Thread(target=self.hub.quit, daemon=True)
+            quitting.start()
+            quitting.join(15)
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                child.kill()
+
+
+def _end_abandoned_hubs() -> None:
+    """ioHub's server can outlive a presenter that was killed, and then holds the next one's port.
+
+    Its command line ends with the folder of its program, a settings file, and that program's id.
+    """
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"] or []
+        if len(words) != 6 or not words[1].endswith("start_iohub_process.py"):
+            continue
+        with suppress(psutil.Error):
+            if psutil.pid_exists(int(words[-1])) or Path(words[3]).name != "presenter":
+                raise Stop(f"another experiment is using ioHub (process {process.pid}); close it")
+            process.kill()
+            psutil.wait_procs([process], timeout=5)
