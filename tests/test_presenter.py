@@ -80,7 +80,7 @@ def folder(exported, tmp_path):
 def run(folder, script=lambda *_: None, trials=2):
     rig = FakeRig(folder, script)
     procedure.run(Journal(folder, trials), rig)
-    return rig, pd.read_csv(folder / "trials.csv")
+    return rig, pd.read_csv(folder / "trials.csv", keep_default_na=False)
 
 
 def test_the_phases_last_as_in_the_paper_and_calibration_comes_every_other_block(folder):
@@ -122,7 +122,7 @@ def test_a_rejected_fixed_gaze_trial_goes_to_the_end_of_its_block(folder, moves,
                 rig.eye = eye
 
     rig, rows = run(folder, script, trials=3)
-    assert rows.rejection.fillna("").tolist()[:8] == [""] * 6 + [rejection, ""]  # free, then fixed
+    assert rows.rejection.tolist()[:8] == [""] * 6 + [rejection, ""]  # free, then fixed
     assert rows.query("block == 3").Trial_Num.tolist() == [17, 18, 19] + [17] * bool(rejection)
     assert sum("come again" in text for text in rig.log) == bool(rejection)
     assert (read_trials(folder).status == "answered").sum() == 8 * 3
@@ -193,7 +193,7 @@ def test_people_stand_beside_a_network_on_their_gaze_and_on_its_own(folder, tmp_
     def script(rig, screen, seconds):
         if screen == "image":
             rig.eye = (0, 0) if seconds < 1 else (60, -30)
-        if screen == "gap" and "002" in str(person) and len(rig.loaded) % 3 == 0:
+        if screen == "mask" and "002" in str(person) and len(rig.loaded) % 3 == 0:
             rig.answers = [str(9 - rig.counts[rig.loaded[-1]])] * 2
 
     for person in (folder, folder.with_name("participant-002")):

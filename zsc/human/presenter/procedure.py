@@ -132,10 +132,10 @@ class Screens:
         while shown < frames:
             if self.escaped and not patient:
                 raise Stop("stopped with Escape")
-            missed = self._flip(screen, value(shown / frames))
+            self._flip(screen, value(shown / frames))
             if not shown:
                 onset = self.onsets[screen] = self._last[1]
-            shown += 1 + missed * bool(shown)
+            shown = max(shown, round((self._last[1] - onset) * self.rig.rate)) + 1
             self.samples += self.rig.gaze()
             for key in self.rig.presses():
                 if key[0] == "escape":
@@ -143,14 +143,13 @@ class Screens:
                 elif key[1] >= onset and ends(key):
                     return
 
-    def _flip(self, screen: str, value: Any) -> int:
-        """Returns the frames that were dropped, through which the last screen stayed up."""
+    def _flip(self, screen: str, value: Any) -> None:
+        """Dropped frames count against the last screen, which stayed up through them."""
         before, then = self._last
         now = self.rig.flip(screen, value)
         missed = max(0, round((now - then) * self.rig.rate) - 1) if before else 0
         self.dropped[before] = self.dropped.get(before, 0) + missed
         self._last = screen, now
-        return missed
 
     def message(self, text: str) -> None:
         text += "\n\nPress any key to go on."
