@@ -2,6 +2,7 @@
 
 python -m experiments.tables zero FOLDER…       finished `zsc zero` folders
 python -m experiments.tables analysis FOLDER…   folders from `zsc analyze` of a run
+python -m experiments.tables survey FOLDER      from `zsc survey`; it also draws the docs' picture
 python -m experiments.tables counting           from results/counting_seeds.csv
 """
 
@@ -16,9 +17,11 @@ from zsc.counting import claims as counting
 from zsc.counting.exposure import exposure
 from zsc.counting.published import comparable
 from zsc.counting.settings import resolve
+from zsc.report import style
 from zsc.report.verdicts import verdict_table
 from zsc.store.folders import ZERO
 from zsc.zero import page as zero_report
+from zsc.zero import survey_page
 from zsc.zero.folder import read_tables
 
 RESULTS = Path(__file__).parent / "results"
@@ -49,12 +52,21 @@ def analysis_tables(folder: Path) -> dict[str, pd.DataFrame]:
     return {name: table.assign(run=run)[["run", *table]] for name, table in found.items()}
 
 
+def survey_tables(folder: Path) -> dict[str, pd.DataFrame]:
+    tables = read_tables(folder)
+    picture = style.png(survey_page.across_depth(tables["summary"]))
+    Path("docs/images/survey.png").write_bytes(picture)
+    columns = [*survey_page.LAYER, "name", "verdict", "value", "low", "high"]
+    return {"survey_layers": tables["summary"], "survey_verdicts": tables["verdicts"][columns]}
+
+
 def counting_verdicts(seeds: pd.DataFrame) -> pd.DataFrame:
     """From rows of task, model, recipe, settings (`key=value` words), seed, split and accuracy."""
     conditions = []
     seeds = seeds.fillna({"settings": ""})
-    for names, rows in seeds.groupby(["task", "model", "recipe", "settings", "device"]):
-        task, model, recipe, settings, _ = names
+    for names, rows in seeds.groupby(["task", "model", "recipe", "settings"]):
+        task, model, recipe, settings = names
+        rows = rows[rows.device == rows.device.mode()[0]]  # so that no seed counts twice
         config = resolve(task, model, recipe, dict(word.split("=") for word in settings.split()))
         rows = rows[rows.split != "train"]
         about = {"scenes": config.data.test_size, "covert": config.data.covert}
@@ -62,14 +74,14 @@ def counting_verdicts(seeds: pd.DataFrame) -> pd.DataFrame:
         seen = [exposure(config, split) for split in rows.split]
         conditions.append(rows.assign(**about, seen=seen, comparable=comparable(config)))
     tables = []
-    for (recipe, device), rows in pd.concat(conditions).groupby(["recipe", "device"]):
+    for recipe, rows in pd.concat(conditions).groupby("recipe"):
         verdicts = counting.of_accuracy(rows)
         gaze = rows[rows.comparable & rows.split.isin(["free", "fixed"])]
         gaze = gaze.assign(task=gaze.task.str.removeprefix("gaze-"), gaze=gaze.split)
         for covert, scores in gaze.groupby("covert"):
             verdicts.append(counting.of_gaze(scores, covert=covert))
-        tables.append(verdict_table(verdicts).assign(recipe=recipe, device=device))
-    return pd.concat(tables)[["recipe", "device", *BRIEF]]
+        tables.append(verdict_table(verdicts).assign(recipe=recipe))
+    return pd.concat(tables)[["recipe", *BRIEF]]
 
 
 def main(kind: str, *folders: str) -> None:
@@ -78,8 +90,8 @@ def main(kind: str, *folders: str) -> None:
         seeds = pd.read_csv(RESULTS / "counting_seeds.csv")
         parts["counting_verdicts"].append(counting_verdicts(seeds))
     for folder in folders:
-        tables = {"zero": zero_tables, "analysis": analysis_tables}[kind](Path(folder))
-        for name, table in tables.items():
+        kinds = {"zero": zero_tables, "analysis": analysis_tables, "survey": survey_tables}
+        for name, table in kinds[kind](Path(folder)).items():
             parts[name].append(table)
     for name, each in parts.items():
         pd.concat(each).to_csv(RESULTS / f"{name}.csv", index=False, float_format="%.4g")

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -46,12 +47,13 @@ def transfer(recording: Recording, across: str = "set", seed: int = 0) -> Eviden
     """Mean accuracy over the held-out levels, less chance. Its margin is that of relabelling."""
     counts = len(recording.counts)
     held_out = _answers(recording, across, seed).values()
-    null = _relabelled(np.mean([_confusion(*pair, counts) for pair in held_out], axis=0), seed)
+    confusions = np.array([_confusion(truth, answers, counts) for truth, answers in held_out])
+    null = _relabelled(confusions.mean(axis=0), seed)
     margin = np.quantile(null, UPPER, method="higher") - 1 / counts
     return Evidence(null[0] - 1 / counts, 0, margin, counts)
 
 
-def _answers(recording: Recording, across: str, seed: int) -> dict[object, tuple[np.ndarray, ...]]:
+def _answers(recording: Recording, across: str, seed: int) -> dict[Any, tuple[Any, Any]]:
     """For each held-out level, its trials' places among the counts, and the answers to them."""
     if across == "count" or across not in recording.trials:
         others = ", ".join(str(name) for name in recording.trials if name != "count") or "none"

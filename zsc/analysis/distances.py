@@ -56,14 +56,14 @@ def of_distances(recording: Recording, seed: int = 0) -> dict[str, Evidence]:
     # In units of the distance within a fold, which noise inflates: so that layers are comparable.
     within = np.mean([_upper(_from_gram(products[fold, :, fold])) for fold in every])
     found = {"distances": (_upper(versions).mean(axis=1) / (within or np.nan), len(every))}
-    found["log_distances"] = np.full(len(kept), np.nan), above.sum()
+    found["log_distances"] = np.full(len(kept), np.nan), int(above.sum())
     if above.sum() >= 3:
         ours = _unsquared(_upper(versions[:, above][:, :, above]))
         r = {
             name: row_correlations(ours, np.broadcast_to(model, ours.shape))[0]
             for name, model in _models(recording.counts[above]).items()
         }
-        found["log_distances"] = r["log"] - r["linear"], above.sum()
+        found["log_distances"] = r["log"] - r["linear"], int(above.sum())
     return {
         name: Evidence(values[0], 0, jackknife_margin(values[1:]), sample)
         for name, (values, sample) in found.items()

@@ -43,7 +43,7 @@ def on_grid(
 ) -> Layout:
     """Letters in their slots. `data.item_size` grows or shrinks each about its middle."""
     sizes = np.array(data.item_size, np.int16)
-    bitmaps = [shapes.glyph(rows, size) for rows in GLYPHS.values() for size in sizes]
+    bitmaps = [shapes.glyph(rows, size) for rows in GLYPHS.values() for size in data.item_size]
     first = np.zeros(128, np.int16)
     first[[*map(ord, GLYPHS)]] = 1 + len(sizes) * np.arange(len(GLYPHS))
     size = rng.integers(len(sizes), size=letters.shape, dtype=np.int16) * (letters > 0)

@@ -45,7 +45,7 @@ def fitted(
     top, left = (shape[0] - rows) // 2, (shape[1] - columns) // 2
     image = np.full(shape, background, np.float32)
     scaled = Image.fromarray(grey).resize((columns, rows), Image.Resampling.BOX)
-    image[top : top + rows, left : left + columns] = scaled
+    image[top : top + rows, left : left + columns] = np.asarray(scaled)
     return image
 
 

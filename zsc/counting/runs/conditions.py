@@ -38,7 +38,7 @@ def points(values: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
 
 def changed(config: Config, split: str, point: Mapping[str, Any]) -> DataConfig:
     """The settings of a split's scenes, with one point's changes."""
-    changes = {}
+    changes: dict[str, Any] = {}
     for key, value in point.items():
         name = key.removeprefix("data.")
         if name in _OF_OOD and split not in (_OF_OOD[name], "ood-both"):

@@ -21,7 +21,7 @@ SIDE = 728  # of the image, in the paper's pixels
 PAPER_WIDTH, PAPER_PIXELS, PAPER_DISTANCE = 33.7, 1280, 60  # a 17-inch 5:4 screen, in cm
 GREY = [128, 128, 128]
 QUICK = {"target_duration": 0.3, "target_delay": 0.1}  # the mouse needs no real calibration
-DEVICES = {  # ioHub's name for each tracker, and its settings
+DEVICES: dict[str, tuple[str, dict]] = {  # ioHub's name for each tracker, and its settings
     "mouse": ("hw.mouse", {"runtime_settings": {"sampling_rate": 100}, "calibration": QUICK}),
     "eyelink": ("eyelink", {"runtime_settings": {"sampling_rate": 1000, "track_eyes": "RIGHT"}}),
     "tobii": ("tobii", {}),
@@ -32,7 +32,8 @@ SAMPLES = (EventConstants.MONOCULAR_EYE_SAMPLE, EventConstants.BINOCULAR_EYE_SAM
 
 class PsychoPyRig:
     def __init__(self, options: Namespace) -> None:
-        self.options, self.hub = options, None
+        self.options = options
+        self.hub: Any = None
         logging.console.setLevel(logging.ERROR)
         monitor = monitors.Monitor("zsc", options.width or PAPER_WIDTH, options.distance)
         monitor.setSizePix((PAPER_PIXELS, 1024))
