@@ -1,16 +1,18 @@
+import gc
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from zsc import models
-from zsc.counting.own_files import SOURCES
-from zsc.counting.presets import MODELS, TASKS
-
+# Without cached bytecode, each of the tests' many processes spends seconds compiling its imports.
+sys.dont_write_bytecode = False
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Tiny networks spend their time compiling. Subprocesses inherit this too.
 os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=1")
+gc.set_threshold(100_000)  # tracing makes many small objects
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,6 +34,10 @@ def oracle():
 @pytest.fixture
 def own_names():
     """Forget what a test gives to `add_task` and `add_model`."""
+    from zsc import models
+    from zsc.counting.own_files import SOURCES
+    from zsc.counting.presets import MODELS, TASKS
+
     shipped = [(table, dict(table)) for table in (TASKS, MODELS, models.KINDS, SOURCES)]
     yield
     for table, entries in shipped:

@@ -78,7 +78,7 @@ def toy_recipes(monkeypatch):
         return noise + 3 * (np.ptp(images, axis=(1, 2)) > 0)[:, None]
 
     monkeypatch.setattr(hcnn, "load", load)
-    monkeypatch.setattr(hcnn, "units", units)
+    monkeypatch.setattr(hcnn.network, "units", units)
 
 
 def test_two_generations_of_cpu_under_one_name_keep_their_own_figures(tmp_path, monkeypatch):

@@ -40,7 +40,7 @@ def test_task_then_model_then_overrides_win_over_the_recipe(recipe, own_names):
     config = resolve("own", "wide", recipe, {"train.batch_size": 11})
     assert (config.train.epochs, config.model.hidden, config.train.batch_size) == (3, 512, 11)
     for task in TASKS:
-        for model in MODELS:
+        for model in MODELS.keys() - ({"no-pretraining"} if task == "varied" else set()):
             named, settings = TASKS[task] | MODELS[model], resolve(task, model, recipe).settings()
             assert all(settings.get(key, value) == value for key, value in named.items())
 

@@ -185,7 +185,7 @@ def test_a_refusing_proxy_is_one_clear_error(monkeypatch):
         raise FileNotFoundError if local_files_only else ProxyError("403 Forbidden")
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    with pytest.raises(ZscError, match=r"ProxyError: 403.*model\.safetensors"):
+    with pytest.raises(ZscError, match=r"model\.safetensors.*ProxyError: 403"):
         hcnn.load("resnet18")
 
 

@@ -102,8 +102,8 @@ def test_a_users_scenes_and_network_come_through_the_same_doors(run):
 
     rows = zsc.analysis.record(lambda scenes: {"rows": scenes.images().mean(axis=2)}, ours, "rows")
     assert rows.shape == (150, 48) and rows.trials["count"].tolist() == ours.count.tolist()
-    with pytest.raises(ZscError, match=r"choose from hidden, map_logits, number_logits$"):
-        run.record(layer="joint")
+    with pytest.raises(ZscError, match=r"choose from .*joint.*number_logits$"):
+        run.record(layer="v1")
     with pytest.raises(ZscError, match="each scene's count"):
         run.record(zsc.stimuli.ImageScenes(ours.images(), fixations=ours.fixations))
 

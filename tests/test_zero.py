@@ -52,7 +52,7 @@ class StandIn:
 
     def __init__(self, monkeypatch, stop=None, gain=1):
         self.keys, self.images, self.stop, self.gain = [], [], stop, gain
-        monkeypatch.setattr(hcnn, "units", self)
+        monkeypatch.setattr(hcnn.network, "units", self)
 
     def __call__(self, network, images, key, layer):
         if len(self.keys) == self.stop:

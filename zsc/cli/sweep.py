@@ -12,6 +12,7 @@ from zsc import deadline, memory
 from zsc.counting.presets import MODELS, TASKS
 from zsc.errors import ZscError, choose
 from zsc.store.space import cache_folder
+from zsc.store.user_code import names_a_file
 from zsc.training.sbatch import parse_options
 
 app = typer.Typer()
@@ -78,6 +79,8 @@ def sweep(
 ) -> None:
     """Train one model on one task over many seeds. The same command again resumes."""
     task, settings, values = choose("task", task, TASKS), _pairs(overrides), listed_values(grid)
+    if not names_a_file(model):  # refuse a misspelling before JAX has started
+        choose("model", model, MODELS)
 
     with working(time_limit):
         from zsc.counting import api

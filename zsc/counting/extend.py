@@ -23,7 +23,7 @@ def add_model(name: str, settings: Mapping[str, Any], network: type[Counter] | N
     """Name a set of departures from the dual-stream model, with a network class if it is new."""
     name, settings = _checked(name), parse(settings)
     if network:
-        if KINDS.get(name, network) is not network or (name in KINDS and name not in SOURCES):
+        if name in KINDS:
             jax.clear_caches()  # programs compiled from its helper functions as they were
         KINDS[name] = network
         settings["model.kind"] = name

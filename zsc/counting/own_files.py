@@ -68,12 +68,13 @@ def _name(source: str) -> str:
 
 def _load(source: str) -> str:
     from zsc.counting.extend import add_model
-    from zsc.models import Counter
+    from zsc.models import KINDS, Counter
 
     path, class_name, name = _file(source), source.rpartition(":")[2], _name(source)
     network = user_code.fetch(path, class_name)
     if not (isinstance(network, type) and issubclass(network, Counter)):
         raise ZscError(f"{path} has no subclass of zsc.models.Counter called {class_name}")
-    add_model(name, getattr(network, "settings", {}), network)
+    if KINDS.get(name) is not network:
+        add_model(name, getattr(network, "settings", {}), network)
     SOURCES[name] = source
     return name

@@ -4,6 +4,7 @@ import numpy as np
 from jaxtyping import Float
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 from scipy import special
 
 from zsc.analysis.spatial import fixation_offsets
@@ -91,8 +92,10 @@ def filling_map(scenes: LetterScenes, index: int, output: Output) -> Figure:
     return figure
 
 
-def draw_map(axes: Axes, logits: Float[np.ndarray, " slot"], grid: int) -> None:
-    axes.imshow(special.expit(logits).reshape(grid, grid).T, cmap="Blues", vmin=0, vmax=1)
+def draw_map(axes: Axes, logits: ArrayLike, grid: int) -> None:
+    axes.imshow(
+        special.expit(np.asarray(logits)).reshape(grid, grid).T, cmap="Blues", vmin=0, vmax=1
+    )
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color="#d8dee4")
 
