@@ -91,6 +91,7 @@ def choices(kind, rng):
     trials["item_area"] = np.sqrt(2**size / trials["count"])
     trials["field_area"] = np.sqrt(2**spacing * trials["count"])
     cue = {"total area": trials["count"] * trials.item_area, "field area": trials.field_area}
+    cue["both areas"] = cue["total area"] * cue["field area"]
     signal = np.log2(cue.get(kind, trials["count"])).to_numpy()[:, None] * rng.normal(size=10)
     signal = {"noise": 0 * signal, "shuffled": rng.permutation(signal)}.get(kind, signal)
     activity = (signal + rng.normal(size=signal.shape)) * (kind != "constant")
@@ -287,6 +288,7 @@ FAMILIES = {
         "number": ("number_leads", ""),
         "total area": ("", "number_leads"),
         "field area": ("", "number_leads"),
+        "both areas": ("", "number_leads"),
     },
     units_in_time: {"ramping": ("ramping", ""), "drifting": ("", "ramping")},
     fields: {"eccentric": ("fields eccentric", ""), "one width": ("fields", "eccentric")},

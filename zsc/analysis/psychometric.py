@@ -62,11 +62,15 @@ def log_ratios(choices: pd.DataFrame) -> pd.DataFrame:
 
 
 def lead_of_number(fit: pd.Series, sample: int) -> Estimate:
-    """A `weber` fit's number coefficient, less the larger of the other two in size."""
-    others = fit[["size", "spacing"]].abs().max()
+    """A `weber` fit's number coefficient, less the sizes of the other two.
+
+    It is zero at most for any mixture of total area, field area and density.
+    """
     lows, highs = (fit[[f"size{end}", f"spacing{end}"]].to_numpy() for end in ("_low", "_high"))
-    most, least = np.abs([lows, highs]).max(), np.max([lows, -highs]).clip(min=0)
-    return Estimate(fit.number - others, fit.number_low - most, fit.number_high - least, sample)
+    most = np.maximum(abs(lows), abs(highs)).sum()
+    least = np.maximum(lows, -highs).clip(min=0).sum()
+    lead = fit.number - fit[["size", "spacing"]].abs().sum()
+    return Estimate(lead, fit.number_low - most, fit.number_high - least, sample)
 
 
 def read_out_choices(recording: Recording, seed: int = 0) -> pd.DataFrame:

@@ -22,9 +22,15 @@ for module in (sweep, ask, analyze, experiment, zero):
     app.add_typer(with_plain_help(module.app))
 
 
+def _exit_quickly() -> None:
+    """Without collecting JAX's many objects. PyTorch's would then be reported as leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     """Run the command line; a problem the user can fix is one line and exit status 1."""
-    atexit.register(gc.freeze)  # so that Python exits without collecting JAX's many objects
+    atexit.register(_exit_quickly)
     try:
         with deadline.limit():  # every command saves and stops on SIGTERM
             app(prog_name="zsc")

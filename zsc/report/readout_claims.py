@@ -29,9 +29,9 @@ TRANSFERS = Claim(
 )
 NUMBER_LEADS = Claim(
     "number_leads",
-    "Choices follow number more than size or spacing",
-    "the probit coefficient of number, less the larger of the other two",
-    "choices by total area, field area or density",
+    "Choices follow number more than size and spacing together",
+    "the probit coefficient of number, less the sizes of the other two",
+    "any mixture of total area, field area and density",
     (3, "folds or participants"),
 )
 CLAIMS = (DISTANCES, LOG_DISTANCES, TRANSFERS, NUMBER_LEADS)

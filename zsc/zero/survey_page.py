@@ -109,7 +109,7 @@ def across_depth(summary: pd.DataFrame) -> Figure:
             panel.axhline(value, color=style.INK, linestyle=":", linewidth=0.8)
         panel.set(title=title, xlabel="Depth", xlim=(0, 1.03))
         if measure == "weber":
-            panel.set_ylim(0, min(2, panel.get_ylim()[1]))
+            panel.set_ylim(0, min(1.2, panel.get_ylim()[1]))
         else:
             style.percent(panel)
     figure.legend(loc="outside lower center", ncols=3)
