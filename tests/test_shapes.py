@@ -46,6 +46,8 @@ def test_the_map_marks_slots_near_the_shapes_and_noise_varies_by_scene():
     assert np.quantile(np.abs(offsets), 0.9) < 4
     levels = scenes.images().std(axis=(1, 2), where=~ink(scenes))
     assert np.quantile(levels, [0, 0.5, 1]) == pytest.approx([0, 0.06, 0.12], abs=0.01)
+    alike = [len(set(which)) == 2 for which in scenes.layout.which[scenes.count > 1]]
+    assert np.mean(alike) == pytest.approx(0.5, abs=0.1)
     assert np.abs(np.diff(scenes.luminance)).min() == pytest.approx(0.3)
 
 

@@ -19,7 +19,8 @@ def show_accuracy(runs: dict[str, Run], progress: Progress) -> None:
         rows = rows[rows.split != "train"]
         columns["condition"] = rows.condition.mask(rows.condition.duplicated(), "")
     columns["split"] = rows.split
-    columns[f"% correct,\nmean ± SD of {rows.seeds.max()}"] = rows["mean"].combine(rows.sd, spread)
+    seeds = "–".join(map(str, sorted({rows.seeds.min(), rows.seeds.max()})))
+    columns[f"% correct,\nmean ± SD of {seeds}"] = rows["mean"].combine(rows.sd, spread)
     columns["95% interval"] = rows.low.combine(rows.high, _interval)
     columns["paper"] = rows.published.map(spread, na_action="ignore")
     if any(run.config.data.max_kinds > 1 for run in runs.values()):

@@ -74,6 +74,8 @@ def scattered(
     bitmaps = _after_a_blank(np.concatenate(by_size))
     chances = np.concatenate([np.full(len(each), 1 / len(each)) for each in by_size])
     which = 1 + rng.choice(len(chances), (len(count), data.max_count), p=chances / len(by_size))
+    # Half the scenes repeat one shape, or a network could take a new look for a new item.
+    which = np.where(rng.random((len(count), 1)) < 0.5, which[:, :1], which)
     which *= np.arange(data.max_count) < count[:, None]
     items = Layout(bitmaps, which, _place(shapes.extents(bitmaps)[which], data.shape, rng))
 
