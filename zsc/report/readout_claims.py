@@ -26,6 +26,7 @@ TRANSFERS = Claim(
     (4, "counts"),
     given=DISTANCES,
     form=POINTS,
+    limits=(-1, 1),
 )
 NUMBER_LEADS = Claim(
     "number_leads",

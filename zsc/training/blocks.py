@@ -109,7 +109,8 @@ class Block:
     def __init__(self, learner: Learner, data: Data, seeds: list[Seed]) -> None:
         self.learner, self.data, self.size = learner, data, len(seeds)
         self.step = seeds[0].saved.step
-        self._programs = _programs(learner)
+        with _DISPATCH:  # or two threads could each make their own
+            self._programs = _programs(learner)
         self._scores: dict[str, list[np.ndarray]] = defaultdict(list)  # each [seed, row, ...]
         self._epoch, self._batches = -1, np.empty(0)
 
