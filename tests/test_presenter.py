@@ -180,6 +180,16 @@ def test_the_copied_presenter_refuses_before_it_needs_psychopy_and_never_overwri
     assert (folder / "trials.csv").stat().st_mtime_ns == saved
 
 
+def test_a_schedule_may_be_edited_in_a_spreadsheet(folder):
+    path, before = folder / "schedule.csv", Journal(folder).schedule
+    table = pd.read_csv(path).astype({"block": float}).rename(columns={"View": " view"})
+    path.write_text("Pilot\n\n" + table.to_csv(sep=";", decimal=",", index=False) + ";;\n")
+    assert Journal(folder).schedule == before
+    table.assign(target_n=7).to_csv(path, index=False)
+    with pytest.raises(Stop, match="line 2: target_n cannot be '7'"):
+        Journal(folder)
+
+
 def test_samples_become_fixations_and_then_a_networks_pixels():
     path = [(0, 0)] * 30 + [(150, -90), (None, None)] + [(-364, 355), (-354, 365)] * 30
     samples = [(index / 100 - 0.1, *place) for index, place in enumerate(path)]

@@ -17,7 +17,7 @@ from jaxtyping import Float
 from zsc import hcnn
 from zsc.arrays import as_array, is_real
 from zsc.errors import ZscError
-from zsc.stimuli.dots import SIZE
+from zsc.stimuli.dots import SIZE, dot_images
 from zsc.store import user_code
 
 Images = Float[np.ndarray, "image 224 224 3"]
@@ -84,7 +84,10 @@ class Foreign(abc.ABC):
 
 
 def _probe_images() -> Images:
-    return np.random.default_rng(0).random((2, SIZE, SIZE, 3), np.float32)
+    """Noise and dots: two functions may well agree on one of them."""
+    rng = np.random.default_rng(0)
+    dots = noisy(dot_images([4], 1).images[:1], rng)
+    return np.concatenate([rng.random((1, SIZE, SIZE, 3), np.float32), dots])
 
 
 class OwnFunction(Foreign):

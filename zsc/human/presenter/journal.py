@@ -4,11 +4,20 @@ import csv
 import io
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 Row = dict[str, Any]
-NUMBERS = ("Trial_Num", "block", "Practice", "Task", "View", "target_n")
+NUMBERS = {  # the schedule's, with the values that each may take
+    "Trial_Num": range(10**6),
+    "block": range(10**6),
+    "Practice": range(2),
+    "Task": range(2),
+    "View": range(2),
+    "target_n": range(3, 7),
+}
+NEEDED = ("Subject_Number", "image", *NUMBERS)
 TRIALS, ATTEMPTS = "trials.csv", "attempts"
 
 
@@ -75,16 +84,8 @@ def _schedule(folder: Path, trials_a_block: int | None) -> list[Row]:
     path = folder / "schedule.csv"
     if not path.is_file():
         raise Stop(f"{folder} has no schedule.csv; give one participant's folder from zsc stimuli")
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = [row for row in csv.DictReader(file) if any(row.values())]
-        rows = [row | {name: int(row[name]) for name in NUMBERS} for row in rows]
-        images = [folder / row["image"] for row in rows]
-    except (KeyError, TypeError, ValueError) as error:
-        raise Stop(
-            f"{path} must be as zsc stimuli wrote it: UTF-8, with commas, its header first, and "
-            f"whole numbers in {', '.join(NUMBERS)} ({error!r})"
-        ) from error
+    rows = _read_schedule(path)
+    images = [folder / row["image"] for row in rows]
     if rows and "Accuracy" in rows[0]:
         raise Stop(f"{path} already holds answers")
     if not rows or len({row["Trial_Num"] for row in rows}) < len(rows):
@@ -95,6 +96,36 @@ def _schedule(folder: Path, trials_a_block: int | None) -> list[Row]:
     for row in rows:
         blocks.setdefault(row["block"], []).append(row)
     return [row for block in blocks.values() for row in block[:trials_a_block]]
+
+
+def _read_schedule(path: Path) -> list[Row]:
+    """As zsc wrote it, or as a spreadsheet saves it after an edit."""
+    try:
+        lines = path.read_text("utf-8-sig").splitlines()
+    except UnicodeDecodeError as error:
+        raise Stop(f"{path} must be saved as CSV UTF-8") from error
+    first = next((place for place, line in enumerate(lines) if "trial_num" in line.lower()), 0)
+    separator = max(",;\t", key="".join(lines[first : first + 1]).count)
+    table = [
+        [cell.strip() for cell in row] for row in csv.reader(lines[first:], delimiter=separator)
+    ]
+    spelled = {name.lower(): name for name in (*NEEDED, "Accuracy")}
+    header = [spelled.get(name.lower(), name) for name in (table or [[]])[0]]
+    if lacking := [name for name in NEEDED if name not in header]:
+        raise Stop(f"{path} has no column {lacking[0]}")
+    rows = []
+    for line, cells in enumerate(table[1:], start=first + 2):
+        row: Row = dict(zip(header, cells, strict=False))
+        if not any(cells):
+            continue
+        for name in NEEDED:
+            digits = re.fullmatch(r"(\d+)([.,]0+)?", row.get(name, ""))
+            if name in NUMBERS and digits and int(digits[1]) in NUMBERS[name]:
+                row[name] = int(digits[1])
+            elif name in NUMBERS or not row.get(name):
+                raise Stop(f"{path}, line {line}: {name} cannot be {row.get(name, '')!r}")
+        rows.append(row)
+    return rows
 
 
 def _attempt(path: Path) -> Row:
