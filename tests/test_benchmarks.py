@@ -91,7 +91,9 @@ def test_two_generations_of_cpu_under_one_name_keep_their_own_figures(tmp_path, 
     assert sorted(rows.value) == [2, 3] and rows.device.nunique() == 2
 
 
-def test_the_agreement_check_passes_the_gpus_convolution_and_stops_a_wrong_one(monkeypatch):
+def test_the_agreement_check_passes_the_gpus_convolution_and_stops_a_wrong_one(
+    monkeypatch, optimised
+):
     def mirrored(x, kernel, stride):
         return convolutions.native(x, kernel[::-1] if kernel.shape[2] == 56 else kernel, stride)
 

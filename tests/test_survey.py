@@ -88,6 +88,7 @@ def test_a_missing_extra_prints_the_install_line(monkeypatch):
 
 def test_a_timm_network_answers_as_timm_does(tmp_path, monkeypatch):
     timm, torch = pytest.importorskip("timm"), pytest.importorskip("torch")
+    torch.manual_seed(0)
     model = timm.create_model("test_resnet").eval()
     for tensor in model.parameters():
         torch.nn.init.normal_(tensor, 0, 0.2)
@@ -96,11 +97,10 @@ def test_a_timm_network_answers_as_timm_does(tmp_path, monkeypatch):
     timm.models._hub.save_for_hf(model, "timm/tiny", safe_serialization=True)
     ours = open_network("timm/tiny")
     data = timm.data.resolve_model_data_config(model) | {"crop_pct": 1, "crop_mode": "squash"}
-    images = 0.25 + IMAGES / 2  # so that resizing overshoots neither 0 nor 1, where ours clips
-    fed = timm.data.create_transform(**data)(torch.tensor(images).permute(0, 3, 1, 2))
+    fed = timm.data.create_transform(**data)(torch.tensor(IMAGES).permute(0, 3, 1, 2))
     assert list(ours.probe) == ["layer1.0", "layer2.0", "layer3.0", "layer4.0"]
     theirs = model.forward_features(fed).flatten(1).detach()
-    np.testing.assert_allclose(ours.activations(images)["layer4.0"], theirs, rtol=1e-3, atol=1e-4)
+    np.testing.assert_allclose(ours.activations(IMAGES)["layer4.0"], theirs, rtol=1e-3, atol=1e-4)
     assert ours.activations(IMAGES, ["bn1"])["bn1"].min() < 0  # before the in-place ReLU
     twins = [ours.twin(np.random.default_rng(seed)).fingerprint for seed in (0, 0, 1)]
     assert twins[0] == twins[1] and len({*twins, ours.fingerprint}) == 3

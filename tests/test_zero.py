@@ -22,6 +22,7 @@ from zsc.zero.page import headlines, verdicts, write_page
 from zsc.zero.recipe import resolve
 
 SIZES = {"images": 8, "wide_images": 4, "pool_images": 16, "repetitions": 2, "initialisations": 1}
+pytestmark = pytest.mark.usefixtures("optimised")
 RECIPE = resolve("quick", **SIZES)
 LEAST = resolve("quick", images=4, wide_images=0, repetitions=0, initialisations=0)
 

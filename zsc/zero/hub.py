@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from zsc.errors import ZscError
 from zsc.hcnn.weights import download
@@ -25,6 +26,7 @@ class Preprocessing(NamedTuple):
     size: tuple[int, int]
     mean: tuple[float, ...]
     deviation: tuple[float, ...]
+    bilinear: bool  # or else it is resized bicubically
 
 
 class HubNetwork(Foreign):
@@ -105,10 +107,11 @@ class HubNetwork(Foreign):
         """What the model is fed."""
         import torch
 
-        size, mean, deviation = self.preprocessing
+        size, mean, deviation, bilinear = self.preprocessing
         x = torch.from_numpy(images).to(self._device).permute(0, 3, 1, 2)
         if x.shape[2:] != size:
-            x = torch.nn.functional.interpolate(x, size, mode="bicubic", antialias=True).clip(0, 1)
+            mode = "bilinear" if bilinear else "bicubic"
+            x = torch.nn.functional.interpolate(x, size, mode=mode, antialias=True).clip(0, 1)
         return (x - x.new_tensor(mean)[:, None, None]) / x.new_tensor(deviation)[:, None, None]
 
     def activations(self, images: Images, layers: Collection[str] | None = None) -> Layers:
@@ -167,7 +170,8 @@ def _from_timm(folder: Path) -> tuple[Any, Preprocessing, Callable[[], Any]]:
     model.load_state_dict(load_file(folder / "model.safetensors"))
     data = timm.data.resolve_model_data_config(model)
     size = data["input_size"][1], data["input_size"][2]
-    return model, Preprocessing(size, tuple(data["mean"]), tuple(data["std"])), fresh
+    bilinear = data["interpolation"] == "bilinear"
+    return model, Preprocessing(size, tuple(data["mean"]), tuple(data["std"]), bilinear), fresh
 
 
 @contextmanager
@@ -209,4 +213,6 @@ def _from_transformers(folder: Path) -> tuple[Any, Preprocessing, Callable[[], A
     mean, deviation = (0,), (1,)
     if processor.do_normalize:
         mean, deviation = tuple(processor.image_mean), tuple(processor.image_std)
-    return getattr(model, "vision_model", model), Preprocessing(size, mean, deviation), fresh
+    bilinear = processor.resample in (Image.Resampling.BILINEAR, "bilinear")
+    preprocessing = Preprocessing(size, mean, deviation, bilinear)
+    return getattr(model, "vision_model", model), preprocessing, fresh
