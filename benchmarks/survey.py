@@ -5,7 +5,6 @@ hours, so that part of the peer is timed on a few units a layer and scaled up.
 """
 
 import itertools
-import resource
 import time
 from collections import defaultdict
 from collections.abc import Iterator
@@ -46,8 +45,8 @@ def ours(network: Any, stimuli: layer_measures.Stimuli) -> dict[str, float]:
             return network.activations(images)
 
     with clock("whole"):
-        for responses in layer_measures.respond_to(stimuli, respond, lambda _: None).values():
-            layer_measures.measure(responses, 0)
+        responses = layer_measures.respond_to(stimuli, respond, lambda _: None)
+        layer_measures.measure_layers(responses, 0)
     return dict(clock) | {"analyses": clock["whole"] - clock["forward passes"]}
 
 
@@ -105,8 +104,6 @@ def measure() -> list[dict[str, Any]]:
         for who, run in {"zsc": ours, "hooks and libraries": peer}.items():
             for part, seconds in run(network, stimuli).items():
                 rows.append(row(f"survey of {name}", f"{who}, {part}", seconds, "s"))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-        rows.append(row(f"survey of {name}", "zsc and then its peer", peak, "GB"))
     return rows
 
 

@@ -1,12 +1,15 @@
 """One network's pass over a survey's images, and what is measured in each of its layers."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
-from zsc import memory
+from zsc import devices, memory
 from zsc.analysis import Recording, decoding, distances, linear, psychometric
 from zsc.analysis.held_out import FOLDS, evidence_table, pooled
 from zsc.analysis.number_code import NumberCode
@@ -97,6 +100,14 @@ def _require_room(widths: dict[str, int], images: int) -> None:
     sampled = sum(min(width, linear.MOST_UNITS) for width in widths.values())
     needed = BYTES_A_UNIT * sum(widths.values()) + 4 * images * sampled
     memory.require(needed, f"a survey of {sum(widths.values()):,} units", "choose fewer layers")
+
+
+def measure_layers(layers: dict[str, Responses], seed: int) -> dict[str, Tables]:
+    """A layer a core. Their matrices are small, and sharing each between cores is slower."""
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(devices.cores(), 8)) as threads:
+        return dict(
+            zip(layers, threads.map(partial(measure, seed=seed), layers.values()), strict=True)
+        )
 
 
 def measure(responses: Responses, seed: int) -> Tables:

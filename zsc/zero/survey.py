@@ -22,7 +22,7 @@ from zsc.store.files import digest
 from zsc.store.folders import SURVEY
 from zsc.zero import survey_page
 from zsc.zero.folder import load_step, save_step, write_tables
-from zsc.zero.layer_measures import Stimuli, measure, respond_to
+from zsc.zero.layer_measures import Stimuli, measure_layers, respond_to
 from zsc.zero.networks import Function, OwnFunction, Vision, open_network
 
 Name = str | os.PathLike[str]
@@ -114,6 +114,10 @@ def _pixels(images: np.ndarray) -> dict[str, np.ndarray]:
     return {"pixels": images[..., 0]}
 
 
+def _labelled(tables: Tables, **labels: Any) -> Tables:
+    return {name: table.assign(**labels)[[*labels, *table]] for name, table in tables.items()}
+
+
 def _joined(parts: list[Tables]) -> Tables:
     gathered = defaultdict(list)
     for part in parts:
@@ -150,15 +154,13 @@ class _Work:
         if (tables := load_step(self.folder, key)) is None:
             label = name + ", untrained" * (weights == "untrained")
             save_step(self.folder, key, tables := self.layers(label, network))
-        about = {"network": name, "weights": weights}
-        return {kind: table.assign(**about)[[*about, *table]] for kind, table in tables.items()}
+        return _labelled(tables, network=name, weights=weights)
 
     def layers(self, label: str, network: Vision) -> Tables:
         with self.progress.task(label, 0, self.stimuli.images) as advance:
             responses = respond_to(self.stimuli, network.activations, advance)
-            parts = []
-            for place, (layer, each) in enumerate(responses.items(), start=1):
-                about = {"layer": layer, "depth": place / len(responses)}
-                tables = measure(each, self.settings.seed).items()
-                parts.append({kind: t.assign(**about)[[*about, *t]] for kind, t in tables})
+            measured = measure_layers(responses, self.settings.seed)
+        parts = []
+        for place, (layer, tables) in enumerate(measured.items(), start=1):
+            parts.append(_labelled(tables, layer=layer, depth=place / len(measured)))
         return _joined(parts)
