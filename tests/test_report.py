@@ -2,12 +2,15 @@
 
 import html
 import re
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.font_manager import fontManager
 from populations import participant, population
 from typer.testing import CliRunner
 
@@ -18,7 +21,7 @@ from zsc.counting import analyze
 from zsc.counting import claims as counting
 from zsc.counting.pages import run_page
 from zsc.counting.settings import resolve
-from zsc.report import export, page, scenes
+from zsc.report import export, fonts, page, scenes, style
 from zsc.stimuli.gaze import reach, slot_centres
 
 ROOT = Path(__file__).parents[1]
@@ -223,3 +226,17 @@ def test_the_notebooks_run(name, shown, run, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     nbclient.NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
     assert shown in str([cell.get("outputs") for cell in notebook.cells])
+
+
+def test_names_are_drawn_by_a_font_that_has_them_or_refused(monkeypatch):
+    shipped = [f for f in fontManager.ttflist if f.fname.startswith(matplotlib.get_data_path())]
+    monkeypatch.setattr(fontManager, "ttflist", shipped)
+    monkeypatch.setattr(fonts, "_add_new_fonts", lambda: None)
+    figure, (axes,) = style.panels(1, 1)
+    title = axes.set_title("Ωж 𝒜")  # the last is in STIX, which Matplotlib brings, but not DejaVu
+    with warnings.catch_warnings(action="error"):
+        assert "Ωж 𝒜" in style.saved(figure, "svg").decode()
+    assert len(title.get_fontfamily()) == 2
+    axes.set_title("数")
+    with pytest.raises(ZscError, match="no installed font can draw"):
+        style.png(figure)

@@ -37,7 +37,8 @@ def _marks(axes: Axes) -> Iterator[tuple[str, Any, np.ndarray]]:
         yield "line", line, np.where(measured, np.asarray(line.get_xydata()), np.nan)
     for patch in axes.patches:
         if isinstance(patch, Rectangle):
-            yield "bar", patch, np.array([[*patch.get_center(), patch.get_height()]])
+            top = patch.get_y() + patch.get_height()
+            yield "bar", patch, np.array([[patch.get_center()[0], top, patch.get_height()]])
         else:
             yield "outline", patch, patch.get_patch_transform().transform(patch.get_path().vertices)
     for image in axes.images:
