@@ -24,19 +24,23 @@ def xdotool(*words):
     subprocess.run(["xdotool", *map(str, words)], check=True)
 
 
+def keep_pressing(key):
+    return subprocess.Popen(["sh", "-c", f"while sleep 0.7; do xdotool key {key}; done"])
+
+
 def take_part(folder, shots, die_at=None, look_away=False):
     """Returns the presenter's exit status. It is killed during its `die_at`th image."""
     command = [sys.executable, "-m", "zsc", "experiment", folder, "--tracker", "mouse"]
     command += ["--refresh", "60", "--trials", "1", "--trace"]
     schedule, images = pd.read_csv(folder / "schedule.csv").set_index("image"), 0
     presenter = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    calibrating = None
+    pressing = None
     try:
         for line in presenter.stdout:
             print(line, end="", flush=True)
             screen, _, value = line.strip().partition(" ")
-            if calibrating:
-                calibrating = calibrating.kill()
+            if pressing and screen.isalpha() and screen.islower():  # a screen, and no warning
+                pressing = pressing.kill()
             if shots and screen.isalpha() and screen.islower():
                 name = "".join(filter(str.isalnum, line))[:40]
                 time.sleep(6 * (screen == "calibration"))
@@ -45,11 +49,9 @@ def take_part(folder, shots, die_at=None, look_away=False):
                 trial = schedule.loc[value]
                 xdotool("mousemove", *CENTRE)
             elif screen == "calibration":  # its window says nothing, and waits for two spaces
-                calibrating = subprocess.Popen(
-                    ["sh", "-c", "while sleep 1; do xdotool key space; done"]
-                )
+                pressing = keep_pressing("space")
             elif screen == "message" and "any key" in value:
-                xdotool("sleep", 0.2, "key", "x")
+                pressing = keep_pressing("x")
             elif screen == "image":
                 images += 1
                 if images == die_at:
@@ -64,8 +66,8 @@ def take_part(folder, shots, die_at=None, look_away=False):
         else:
             return presenter.wait()
     finally:
-        if calibrating:
-            calibrating.kill()
+        if pressing:
+            pressing.kill()
         if presenter.poll() is None:
             presenter.kill()
     return presenter.wait()
