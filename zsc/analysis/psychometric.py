@@ -64,7 +64,7 @@ def log_ratios(choices: pd.DataFrame) -> pd.DataFrame:
 def lead_of_number(fit: pd.Series, sample: int) -> Estimate:
     """A `weber` fit's number coefficient, less the sizes of the other two.
 
-    It is zero at most for any mixture of total area, field area and density.
+    It is zero at most for total area, alone or mixed with either field area or density.
     """
     lows, highs = (fit[[f"size{end}", f"spacing{end}"]].to_numpy() for end in ("_low", "_high"))
     most = np.maximum(abs(lows), abs(highs)).sum()

@@ -32,7 +32,7 @@ NUMBER_LEADS = Claim(
     "number_leads",
     "Choices follow number more than size and spacing together",
     "the probit coefficient of number, less the sizes of the other two",
-    "any mixture of total area, field area and density",
+    "total area, field area or density, or the first mixed with another",
     (3, "folds or participants"),
 )
 CLAIMS = (DISTANCES, LOG_DISTANCES, TRANSFERS, NUMBER_LEADS)

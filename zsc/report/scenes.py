@@ -93,9 +93,8 @@ def filling_map(scenes: LetterScenes, index: int, output: Output) -> Figure:
 
 
 def draw_map(axes: Axes, logits: ArrayLike, grid: int) -> None:
-    axes.imshow(
-        special.expit(np.asarray(logits)).reshape(grid, grid).T, cmap="Blues", vmin=0, vmax=1
-    )
+    belief = special.expit(np.asarray(logits)).reshape(grid, grid).T
+    axes.imshow(belief, cmap="Blues", vmin=0, vmax=1)
     axes.set(xticks=[], yticks=[])
     axes.spines[:].set(visible=True, color="#d8dee4")
 
